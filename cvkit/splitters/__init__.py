@@ -1,0 +1,1 @@
+"""Which rows train and which test, and which rows count as one independent unit."""

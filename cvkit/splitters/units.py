@@ -1,0 +1,44 @@
+"""The units that inference treats as independent: rows, groups or blocks of time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cvkit.splitters.rows import Array
+
+MOST_UNITS = 512
+N_BLOCKS = 256
+
+
+@dataclass(frozen=True)
+class Units:
+    """A unit for each tested row."""
+
+    of_row: Array
+    count: int
+    name: str
+
+
+def make_units(tested: Array, groups: Array | None = None, times: Array | None = None) -> Units:
+    """Blocks of about √n rows if there are `times`, else groups, else rows.
+
+    Beyond MOST_UNITS, units are summed in random blocks. That leaves the variance of their mean
+    as it was, and keeps time and memory from growing with the rows.
+    """
+    rows = np.flatnonzero(tested)
+    if times is not None:
+        sizes = np.bincount(times[rows])
+        labels = ((np.cumsum(sizes) - sizes) // round(len(rows) ** 0.5))[times[rows]]
+        name = "blocks of neighbouring rows"
+    elif groups is not None:
+        labels, name = groups[rows], "groups"
+    else:
+        labels, name = np.arange(len(rows)), "rows"
+    present = np.cumsum(np.bincount(labels) > 0)
+    codes, count = present[labels] - 1, int(present[-1])
+    if count > MOST_UNITS:
+        codes = (np.random.default_rng(0).permutation(count) % N_BLOCKS)[codes]
+        count, name = N_BLOCKS, f"random blocks of {name}"
+    of_row = np.zeros(len(tested), dtype=np.intp)
+    of_row[rows] = codes
+    return Units(of_row, count, name)
