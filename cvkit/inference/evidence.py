@@ -1,0 +1,68 @@
+"""Held-out losses in a form that can be reweighted unit by unit."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cvkit.metrics.base import Cells
+from cvkit.splitters.rows import Array
+from cvkit.splitters.units import MOST_UNITS, Units, make_units
+
+
+def weighted_mean(sums: Array, totals: Array) -> Array:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.asarray(sums[..., 0] / totals[..., 0])
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Sums of statistics for each unit, and the function that makes losses of them."""
+
+    sums: Array
+    """(units, candidates, statistics)"""
+    totals: Array
+    """(units, 1, statistics)"""
+    finish: Callable[[Array, Array], Array] = weighted_mean
+    rounds: Array | None = None
+    """(rounds, units in each): where units overlap, the sets within which they are independent."""
+
+    @classmethod
+    def of_losses(cls, losses: Array, rounds: Array | None = None) -> "Evidence":
+        """From a (units, candidates) matrix of losses, all units weighing the same."""
+        ones = np.ones(len(losses))
+        if rounds is not None and len(rounds) > 1 and rounds.shape[1] <= MOST_UNITS:
+            return cls(losses[..., None], ones[:, None, None], rounds=rounds)
+        if rounds is not None:
+            losses, ones = losses[rounds[0]], ones[rounds[0]]
+        return cls.of_units(losses, make_units(ones))
+
+    @classmethod
+    def of_units(cls, losses: Array, units: Units) -> "Evidence":
+        """From a (rows, candidates) matrix of losses and each row's unit."""
+        cells = Cells(units.of_row, units.count, np.ones(len(losses)))
+        return cls(cells.sum(losses[..., None]), cells.sum(np.ones((len(losses), 1, 1))))
+
+    @property
+    def n_independent(self) -> int:
+        return len(self.sums) if self.rounds is None else int(self.rounds.shape[1])
+
+    def among(self, candidates: Array | Sequence[int]) -> "Evidence":
+        return replace(self, sums=self.sums[:, candidates])
+
+    def losses(self, counts: Array) -> Array:
+        """From (draws, units) multiplicities to (draws, candidates) losses."""
+
+        def add(values: Array) -> Array:
+            flat = counts @ values.reshape(len(values), -1)
+            return np.asarray(flat.reshape(len(counts), *values.shape[1:]))
+
+        return self.finish(add(self.sums), add(self.totals))
+
+    def overall(self) -> Array:
+        """Each candidate's loss with every unit counted once."""
+        return np.asarray(self.finish(self.sums.sum(axis=0), self.totals.sum(axis=0)))
+
+    def jackknife(self) -> Array:
+        """(units, candidates): the losses with each unit left out in turn."""
+        return self.finish(self.sums.sum(axis=0) - self.sums, self.totals.sum(axis=0) - self.totals)

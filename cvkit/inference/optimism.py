@@ -1,0 +1,122 @@
+"""How much choosing the best candidate flatters its loss, from the losses already computed.
+
+The method is bootstrap bias-corrected cross-validation (Tsamardinos, Greasidou and Borboudakis,
+2018): choose on resampled units, and judge on the units left out. It assumes independent units.
+Here each draw's choice is compared with the real winner on the same left-out units, and the
+interval is a t interval around the corrected loss.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from cvkit.inference.evidence import Evidence
+from cvkit.inference.selection import Rule
+from cvkit.splitters.rows import Array
+
+N_RESAMPLES = 1000
+BATCH_CELLS = 2**21
+
+
+@dataclass(frozen=True)
+class LossRange:
+    """What is known of the values that a loss can take."""
+
+    low: float = -math.inf
+    high: float = math.inf
+    trials: float = 0.0
+    """If the loss is a proportion, of how many trials."""
+    root: bool = False
+    """The loss is the root of a mean, so the work is done on its square."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A loss corrected for selection."""
+
+    optimism: float
+    corrected: float
+    interval: tuple[float, float]
+    distribution: Array
+    """For each draw, the left-out loss of the candidate that the draw chose."""
+
+
+NO_ESTIMATE = Estimate(math.nan, math.nan, (math.nan, math.nan), np.empty(0))
+
+
+def draw_counts(evidence: Evidence, n_resamples: int, seed: int) -> tuple[Array, Array]:
+    """(draws, units): how often each unit is drawn, and whether it is left out."""
+    rng, size = np.random.default_rng(seed), evidence.n_independent
+    drawn = rng.integers(size, size=(n_resamples, size)) + size * np.arange(n_resamples)[:, None]
+    counts = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(float)
+    left_out = (counts == 0).astype(float)
+    useful = left_out.any(axis=1)
+    if not useful.all():
+        counts, left_out = counts[useful], left_out[useful]
+    if evidence.rounds is None:
+        return counts, left_out
+    draws = np.arange(len(counts))
+    spread = np.zeros((2, len(counts), len(evidence.sums)))
+    spread[:, draws[:, None], evidence.rounds[draws % len(evidence.rounds)]] = counts, left_out
+    return spread[0], spread[1]
+
+
+def estimate_optimism(
+    evidence: Evidence,
+    rule: Rule,
+    winner: int,
+    loss: float,
+    limits: LossRange,
+    *,
+    confidence_level: float,
+    seed: int,
+    n_resamples: int = N_RESAMPLES,
+    centre: float | None = None,
+) -> Estimate:
+    """Correct the winner's `loss`. Given a `centre` from nested CV, only add the interval."""
+    if evidence.n_independent < 2:
+        return NO_ESTIMATE
+    chosen, actual = _replay(evidence, rule, winner, *draw_counts(evidence, n_resamples, seed))
+    if len(chosen) < 2:
+        return NO_ESTIMATE
+    power = 2 if limits.root else 1
+    if centre is None:
+        gap = min(np.mean(chosen**power - actual**power), chosen.max() ** power - loss**power)
+        centre = float((loss**power + gap) ** (1 / power)) if gap > 0 else loss
+    quantile = stdtrit(evidence.n_independent - 1, (1 + confidence_level) / 2)
+    margin = quantile * np.std(chosen**power, ddof=1)
+    low, high = centre**power - margin, centre**power + margin
+    if limits.trials:
+        wilson_low, wilson_high = wilson(min(centre, 1.0), limits.trials, confidence_level)
+        low, high = min(low, wilson_low), max(high, wilson_high)
+    low, high = max(low, limits.low) ** (1 / power), min(high, limits.high) ** (1 / power)
+    return Estimate(
+        centre - loss, centre, (float(min(low, centre)), float(max(high, centre))), chosen
+    )
+
+
+def _replay(
+    evidence: Evidence, rule: Rule, winner: int, counts: Array, left_out: Array
+) -> tuple[Array, Array]:
+    """The left-out losses of each draw's choice and of the real winner, where both exist."""
+    step = max(1, BATCH_CELLS // evidence.sums[0].size)
+    pairs = []
+    for start in range(0, len(counts), step):
+        picks = rule.pick(evidence.losses(counts[start : start + step]))
+        needed, columns = np.unique(np.append(picks, winner), return_inverse=True)
+        losses = evidence.among(needed).losses(left_out[start : start + step])
+        pairs.append([losses[np.arange(len(picks)), columns[:-1]], losses[:, columns[-1]]])
+    both = np.concatenate(pairs, axis=1) if pairs else np.empty((2, 0))
+    chosen, actual = both[:, np.isfinite(both).all(axis=0)]
+    return chosen, actual
+
+
+def wilson(proportion: float, trials: float, confidence_level: float) -> tuple[float, float]:
+    """Wilson's score interval, which keeps a width when no trial fails."""
+    pull = ndtri((1 + confidence_level) / 2) ** 2 / trials
+    proportion = max(proportion, 0.0)
+    margin = math.sqrt(pull * proportion * (1 - proportion) + pull**2 / 4)
+    middle = proportion + pull / 2
+    return (middle - margin) / (1 + pull), (middle + margin) / (1 + pull)

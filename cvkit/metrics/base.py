@@ -1,0 +1,113 @@
+"""The two forms that a metric can take."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csc_array
+
+from cvkit.metrics.responses import Responses
+from cvkit.metrics.target import Target
+from cvkit.splitters.rows import Array
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Sums weighted rows into cells: folds, units, or all the rows together."""
+
+    of_row: Array
+    count: int
+    weight: Array
+
+    @cached_property
+    def _matrix(self) -> Any:
+        n_rows = len(self.of_row)
+        return csc_array((self.weight, self.of_row, np.arange(n_rows + 1)), (self.count, n_rows))
+
+    def sum(self, values: Array) -> Array:
+        """From (rows, ...) to (cells, ...)."""
+        flat = values.reshape(len(values), -1).astype(float, copy=False)
+        return np.asarray(self._matrix @ flat).reshape(self.count, *values.shape[1:])
+
+    def tally(self, codes: Array, n_codes: int) -> Array:
+        """The weight of each code: from (rows, columns) to (cells, columns, n_codes)."""
+        n_columns = codes.shape[1]
+        bins = (self.of_row[:, None] * n_columns + np.arange(n_columns)) * n_codes + codes
+        weight = np.repeat(self.weight, n_columns)
+        counts = np.bincount(bins.ravel(), weight, self.count * n_columns * n_codes)
+        return counts.reshape(self.count, n_columns, n_codes)
+
+
+class Metric:
+    """A metric of held-out responses, for a block of candidates."""
+
+    methods: tuple[str, ...] = ("predict",)
+    """The responses it can read, in order of preference."""
+    row_mean = False
+    """Whether it is a mean over rows, so that a fold of any size estimates it."""
+    root = False
+    """Whether it is the root of such a mean."""
+    ranking = False
+    """Whether it compares rows' scores with each other, which makes sense only within one fit."""
+
+    def supports(self, truth: Target, everywhere: Target) -> bool:
+        """Whether a fold with these rows can estimate the metric. `everywhere` is all tested."""
+        if self.row_mean or self.root:
+            return True
+        if truth.rows is not None and len(truth.rows) < 2:
+            return False
+        if truth.classes is not None:
+            return len(np.unique(truth.codes)) == np.count_nonzero(np.bincount(everywhere.codes))
+        if everywhere.multilabel and self.ranking:
+            return bool(np.ptp(truth.values.astype(int), axis=0).all())
+        return True
+
+    def trials(self, truth: Target, weight: Array) -> float:
+        """If the loss is a proportion, of how many trials; else 0."""
+        return 0.0
+
+
+class SumMetric(Metric):
+    """Sums of per-row statistics, and a function that finishes them.
+
+    Fold scores, pooled scores and bootstrap draws are the same sums under different weights.
+    """
+
+    def sums(self, truth: Target, responses: Responses, cells: Cells) -> Array:
+        """Statistics of the candidates: (cells, candidates, statistics)."""
+        raise NotImplementedError
+
+    def totals(self, truth: Target, cells: Cells) -> Array:
+        """Statistics of the truth alone: (cells, 1, statistics). The first is the weight."""
+        return np.bincount(cells.of_row, cells.weight, cells.count).reshape(-1, 1, 1)
+
+    def finish(self, sums: Array, totals: Array) -> Array:
+        """The metric, with the last axis used up."""
+        return np.asarray(sums[..., 0] / totals[..., 0])
+
+
+class FoldMetric(Metric):
+    """A metric with no such sums: it has to see a whole fold."""
+
+    def evaluate(self, truth: Target, responses: Responses, params: Mapping[str, Any]) -> Array:
+        """The metric for each candidate."""
+        raise NotImplementedError
+
+
+def ratio(numerator: Array, denominator: Array, otherwise: float = 0.0) -> Array:
+    """The quotient, with a stated value where the denominator is zero."""
+    empty = denominator == 0
+    return np.where(empty, otherwise, numerator / np.where(empty, 1, denominator))
+
+
+def effective_size(weight: Array) -> float:
+    """Kish's effective number of rows: their count when all weigh the same."""
+    return float(weight.sum() ** 2 / (weight**2).sum()) if weight.any() else 0.0
+
+
+def rarest_class_size(truth: Target, weight: Array) -> float:
+    """The effective number of rows in the smallest class."""
+    first, second = np.bincount(truth.codes, weight), np.bincount(truth.codes, weight**2)
+    return float((first[second > 0] ** 2 / second[second > 0]).min())

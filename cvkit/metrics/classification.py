@@ -1,0 +1,131 @@
+"""Metrics of predicted labels and probabilities."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cvkit.metrics.base import Cells, SumMetric, effective_size, rarest_class_size, ratio
+from cvkit.metrics.responses import Responses
+from cvkit.metrics.target import Target
+from cvkit.splitters.rows import Array
+
+
+@dataclass
+class Agreement(SumMetric):
+    """The share of rows predicted right, or wrong. A multilabel row must be right throughout."""
+
+    right: bool = True
+    row_mean = True
+
+    def sums(self, truth: Target, responses: Responses, cells: Cells) -> Array:
+        if truth.classes is None:
+            hits = (responses.block("predict") == truth.values[:, None]).all(axis=-1)
+        else:
+            hits = responses.codes() == truth.codes[:, None]
+        return cells.sum((hits == self.right)[..., None])
+
+    def trials(self, truth: Target, weight: Array) -> float:
+        return effective_size(weight)
+
+
+class Confusion(SumMetric):
+    """A function of three counts per class: rows predicted right, predicted, and present."""
+
+    def sums(self, truth: Target, responses: Responses, cells: Cells) -> Array:
+        assert truth.classes is not None
+        n_codes, codes = len(truth.classes) + 1, responses.codes().astype(np.intp, copy=False)
+        counts = cells.tally(codes + n_codes * (codes != truth.codes[:, None]), 2 * n_codes)
+        counts[..., n_codes:] += counts[..., :n_codes]
+        return counts
+
+    def totals(self, truth: Target, cells: Cells) -> Array:
+        assert truth.classes is not None
+        present = cells.tally(truth.codes[:, None], len(truth.classes) + 1)
+        return np.concatenate([present.sum(axis=-1, keepdims=True), present], axis=-1)
+
+    def finish(self, sums: Array, totals: Array) -> Array:
+        right, predicted = np.split(sums, 2, axis=-1)
+        return self.from_counts(right, predicted, totals[..., 1:])
+
+    def from_counts(self, right: Array, predicted: Array, present: Array) -> Array:
+        raise NotImplementedError
+
+    def trials(self, truth: Target, weight: Array) -> float:
+        return rarest_class_size(truth, weight)
+
+
+class BalancedAccuracy(Confusion):
+    """Mean recall over the classes present."""
+
+    def from_counts(self, right: Array, predicted: Array, present: Array) -> Array:
+        return np.asarray(ratio(right, present).sum(axis=-1) / (present > 0).sum(axis=-1))
+
+
+class Matthews(Confusion):
+    """Matthews' correlation coefficient."""
+
+    def from_counts(self, right: Array, predicted: Array, present: Array) -> Array:
+        def spread(counts: Array) -> Array:
+            several = (counts > 0).sum(axis=-1) > 1
+            return np.where(several, total**2 - (counts**2).sum(axis=-1), 0).clip(min=0)
+
+        total = present.sum(axis=-1)
+        covariance = right.sum(axis=-1) * total - (predicted * present).sum(axis=-1)
+        return ratio(covariance, np.sqrt(spread(predicted) * spread(present)))
+
+
+@dataclass
+class Overlap(Confusion):
+    """Precision, recall, F-beta or Jaccard: right / (a·predicted + b·present + c·right)."""
+
+    coefficients: tuple[float, float, float]
+    average: str
+    positive: int
+    zero_division: float
+
+    def from_counts(self, right: Array, predicted: Array, present: Array) -> Array:
+        a, b, c = self.coefficients
+        values = ratio(right, a * predicted + b * present + c * right, self.zero_division)
+        if self.average == "binary":
+            return values[..., self.positive]
+        weights = present if self.average == "weighted" else predicted + present > 0
+        return np.asarray((values * weights).sum(axis=-1) / weights.sum(axis=-1))
+
+
+class Probabilistic(SumMetric):
+    """The mean of a per-row loss of predicted probabilities."""
+
+    methods = ("predict_proba",)
+    row_mean = True
+
+    def sums(self, truth: Target, responses: Responses, cells: Cells) -> Array:
+        proba = responses.block("predict_proba")
+        if proba.min() < 0 or proba.max() > 1 + 1e-6:
+            raise ValueError("predict_proba gave values outside [0, 1].")
+        return cells.sum(self.losses(proba, truth.codes)[..., None])
+
+    def losses(self, proba: Array, codes: Array) -> Array:
+        raise NotImplementedError
+
+
+class LogLoss(Probabilistic):
+    """Cross-entropy, with probabilities clipped at their type's precision."""
+
+    def losses(self, proba: Array, codes: Array) -> Array:
+        if proba.shape[-1] == 2:
+            given = np.where(codes[:, None] == 1, proba[..., 1], 1 - proba[..., 1])
+        else:
+            given = proba[np.arange(len(codes)), :, codes]
+        eps = np.finfo(proba.dtype if proba.dtype.kind == "f" else float).eps
+        return np.asarray(-np.log(given.clip(eps, 1 - eps), dtype=float))
+
+
+class Brier(Probabilistic):
+    """Squared error of the probabilities, halved for two classes."""
+
+    def losses(self, proba: Array, codes: Array) -> Array:
+        if proba.shape[-1] == 2:
+            return np.asarray((proba[..., 1].astype(float) - codes[:, None]) ** 2)
+        errors = proba.astype(float)
+        errors[np.arange(len(codes)), :, codes] -= 1
+        return np.asarray(np.einsum("rck,rck->rc", errors, errors))

@@ -1,0 +1,212 @@
+"""A metric bound to the data and splits of one search, with its way of aggregating folds."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from enum import Enum
+from typing import Any
+
+import numpy as np
+
+from cvkit.metrics.base import Cells, FoldMetric, SumMetric
+from cvkit.metrics.functions import as_score
+from cvkit.metrics.regression import RSquared
+from cvkit.metrics.responses import Responses
+from cvkit.metrics.scorers import Reading
+from cvkit.metrics.target import Target
+from cvkit.splitters.rows import Array, count_rows, take
+from cvkit.splitters.splits import Folds, Splits
+from cvkit.splitters.units import Units
+
+
+class How(Enum):
+    """How folds become one number."""
+
+    FOLDS = "the mean of the fold scores"
+    ROOT = "the root of the mean over folds"
+    POOLED = "all held-out rows pooled"
+
+
+@dataclass(frozen=True)
+class Marks:
+    """One metric's result for a block of candidates on some folds."""
+
+    scores: Array
+    """(folds, candidates)"""
+    units: Array | None = None
+    sums: Array | None = None
+    """(units, candidates, statistics), each row weighted as the aggregate weighs it."""
+
+
+def slice_params(params: Mapping[str, Any], n_rows: int, rows: Array) -> dict[str, Any]:
+    """Metadata for some rows: whatever is as long as the data is sliced."""
+    return {k: take(v, rows) if is_per_row(v, n_rows) else v for k, v in params.items()}
+
+
+def is_per_row(value: Any, n_rows: int) -> bool:
+    if isinstance(value, str | bytes | Mapping | set) or getattr(value, "shape", None) == ():
+        return False
+    sized = hasattr(value, "shape") or hasattr(value, "__len__")
+    return sized and not hasattr(value, "fit") and count_rows(value) == n_rows
+
+
+@dataclass(frozen=True)
+class Measure:
+    """Scores folds. Without `units` it gives fold scores only."""
+
+    reading: Reading
+    target: Target
+    params: Mapping[str, Any]
+    weight: Array
+    how: How = How.FOLDS
+    units: Units | None = None
+    usable: Array | None = None
+    """Which splits count towards the mean; all, if None."""
+    supported: bool = True
+    """Whether every fold that counts can estimate the metric by itself."""
+
+    @property
+    def needs_responses(self) -> bool:
+        """Whether the aggregate can only be computed from all the predictions."""
+        return self.how is How.POOLED and isinstance(self.reading.metric, FoldMetric)
+
+    @property
+    def by_unit(self) -> bool:
+        """Whether the aggregate is a function of sums over rows, whatever folds they were in."""
+        metric = self.reading.metric
+        return isinstance(metric, SumMetric) and (metric.row_mean or self.how is not How.FOLDS)
+
+    def per_fold(self) -> "Measure":
+        """The same metric as a plain mean of folds, for rows other than the test sets."""
+        return Measure(self.reading, self.target, self.params, self.weight)
+
+    def mark(self, folds: Folds, responses: Responses) -> Marks:
+        metric, truth = self.reading.metric, self.target.at(folds.rows)
+        if isinstance(metric, SumMetric):
+            with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+                return self._mark_sums(metric, folds, truth, responses)
+        assert isinstance(metric, FoldMetric)
+        assert len(folds.splits) == 1
+        if self._needless(folds):
+            return Marks(np.full((1, responses.count), np.nan))
+        try:
+            return Marks(self.evaluate(folds.rows, responses)[None])
+        except ValueError:
+            if self.how is not How.POOLED or self.supported:
+                raise
+            return Marks(np.full((1, responses.count), np.nan))
+
+    def evaluate(self, rows: Array, responses: Responses) -> Array:
+        """A fold metric's score for each candidate on these rows."""
+        assert isinstance(self.reading.metric, FoldMetric)
+        params = slice_params(self.params, len(self.weight), rows)
+        values = self.reading.metric.evaluate(self.target.at(rows), responses, params)
+        return self.reading.sign * values
+
+    def call_scorer(self, rows: Array, estimator: Any, X: Any) -> float | dict[str, float]:
+        """An opaque scorer's result."""
+        y = () if self.target.given is None else (self.target.at(rows).original,)
+        params = slice_params(self.params, len(self.weight), rows)
+        result = self.reading.scorer(estimator, X, *y, **params)
+        if isinstance(result, dict):
+            return {name: as_score(value) for name, value in result.items()}
+        return as_score(result)
+
+    def unit_totals(self, tested: Iterable[Folds]) -> Array:
+        """The truth's statistics for each unit, to go with the summed `Marks` of these folds."""
+        assert isinstance(self.reading.metric, SumMetric)
+        assert self.units is not None
+        row_weight = np.zeros(len(self.weight))
+        for folds in tested:
+            weight = self.weight[folds.rows].reshape(-1, folds.size)
+            shares = weight * _shares(self.how, weight.sum(axis=1))[:, None]
+            np.add.at(row_weight, folds.rows, shares.ravel())
+        rows = np.flatnonzero(row_weight)
+        cells = Cells(self.units.of_row[rows], self.units.count, row_weight[rows])
+        return self.reading.metric.totals(self.target.at(rows), cells)
+
+    def finish(self, sums: Array, totals: Array) -> Array:
+        """Scores from summed statistics."""
+        assert isinstance(self.reading.metric, SumMetric)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return self.reading.sign * self.reading.metric.finish(sums, totals)
+
+    def _needless(self, folds: Folds) -> bool:
+        return self.usable is not None and not self.usable[folds.splits[0]]
+
+    def _mark_sums(
+        self, metric: SumMetric, folds: Folds, truth: Target, responses: Responses
+    ) -> Marks:
+        n_folds, weight = len(folds.splits), self.weight[folds.rows]
+        by_fold = Cells(np.arange(len(weight)) // folds.size, n_folds, weight)
+        totals = metric.totals(truth, by_fold)
+
+        def sum_by(cells: Cells) -> Array:
+            sums = metric.sums(truth, responses, cells)
+            if not np.isfinite(sums.sum()):
+                raise ValueError("The predictions, or their losses, contain NaN or infinity.")
+            return sums
+
+        if self.units is None:
+            return Marks(self.finish(sum_by(by_fold), totals))
+        units, of_row = np.unique(self.units.of_row[folds.rows], return_inverse=True)
+        share = _shares(self.how, totals[:, 0, 0])
+        if n_folds == 1:
+            sums = sum_by(Cells(of_row, len(units), weight))
+            return Marks(self.finish(sums.sum(axis=0)[None], totals), units, sums * share)
+        sums = sum_by(by_fold)
+        return Marks(self.finish(sums, totals), units, Cells(of_row, len(units), share).sum(sums))
+
+
+def _shares(how: How, fold_weights: Array) -> Array:
+    """What a row's weight is multiplied by: under a mean of folds, each fold weighs one."""
+    if how is How.POOLED:
+        return np.ones_like(fold_weights)
+    return np.divide(1, fold_weights, out=np.zeros_like(fold_weights), where=fold_weights != 0)
+
+
+def bind(
+    loose: Measure, splits: Splits, units: Units, aggregate: str, *, shuffled_by_default: bool
+) -> Measure:
+    """Decide how `loose` aggregates these splits, or refuse before anything is fitted."""
+    metric, label = loose.reading.metric, loose.reading.scale.label
+    if metric is None:
+        if aggregate == "pooled":
+            raise ValueError(
+                "aggregate='pooled' needs a metric of the predictions, but this scorer needs the "
+                "fitted estimator. Use loss, a scorer's name or make_scorer."
+            )
+        return loose
+    everywhere = loose.target.at(np.flatnonzero(splits.tested))
+    supports = _per_split(
+        splits, lambda f: metric.supports(loose.target.at(f.rows[: f.size]), everywhere)
+    )
+    weighed = _per_split(splits, lambda f: loose.weight[f.rows].reshape(-1, f.size).any(axis=1))
+    how, usable = How.FOLDS, weighed if aggregate != "folds" else np.ones_like(weighed)
+    if aggregate == "pooled":
+        how = How.POOLED
+    elif metric.ranking:
+        if not (supports & weighed).any():
+            raise ValueError(
+                f"No test set holds every class, so {label.removeprefix('1 − ')} is undefined in "
+                "each. Use larger, stratified folds, such as cv=KFoldSplit(5, stratify=True)."
+            )
+        usable = usable & (supports | (aggregate == "folds"))
+    elif aggregate == "auto" and metric.root:
+        how = How.ROOT
+    elif aggregate == "auto":
+        by_default = shuffled_by_default and isinstance(metric, RSquared)
+        how = How.POOLED if by_default or not supports.all() else how
+    return replace(
+        loose,
+        how=how,
+        units=units if isinstance(metric, SumMetric) else None,
+        usable=None if usable.all() else usable,
+        supported=bool(supports[usable].all()) and not (metric.root and splits.leave_one_out),
+    )
+
+
+def _per_split(splits: Splits, test: Callable[[Folds], Any]) -> Array:
+    result = np.empty(len(splits), dtype=bool)
+    for folds in splits.folds():
+        result[folds.splits] = test(folds)
+    return result

@@ -1,0 +1,87 @@
+"""Metrics of numeric predictions. With several outputs each is the mean over outputs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cvkit.metrics.base import Cells, SumMetric, ratio
+from cvkit.metrics.responses import Responses
+from cvkit.metrics.target import Target
+from cvkit.splitters.rows import Array
+
+EPS = np.finfo(float).eps
+
+
+def _columns(truth: Target, responses: Responses) -> tuple[Array, Array]:
+    """y as (rows, 1, outputs) and predictions as (rows, candidates, outputs)."""
+    y = truth.values.astype(float, copy=False).reshape(len(truth.values), 1, -1)
+    predicted = responses.block("predict").astype(float, copy=False)
+    predicted = predicted.reshape(*predicted.shape[:2], -1)
+    if predicted.shape[::2] != y.shape[::2]:
+        raise ValueError(f"The predictions have shape {predicted.shape[::2]}, y {y.shape[::2]}.")
+    return y, predicted
+
+
+def squared(y: Array, predicted: Array) -> Array:
+    residual = predicted - y
+    return np.asarray(np.square(residual, out=residual))
+
+
+def absolute(y: Array, predicted: Array) -> Array:
+    return np.asarray(np.abs(predicted - y))
+
+
+def squared_log(y: Array, predicted: Array) -> Array:
+    return squared(np.log1p(y), np.log1p(predicted))
+
+
+def relative(y: Array, predicted: Array) -> Array:
+    return np.asarray(absolute(y, predicted) / np.maximum(np.abs(y), EPS))
+
+
+@dataclass
+class MeanError(SumMetric):
+    """The mean of a per-row error, or the root of that mean."""
+
+    error: Callable[[Array, Array], Array]
+    root: bool = False
+
+    def __post_init__(self) -> None:
+        self.row_mean = not self.root
+
+    def sums(self, truth: Target, responses: Responses, cells: Cells) -> Array:
+        return cells.sum(self.error(*_columns(truth, responses)))
+
+    def finish(self, sums: Array, totals: Array) -> Array:
+        means = sums / totals
+        return np.asarray((np.sqrt(means) if self.root else means).mean(axis=-1))
+
+
+class RSquared(SumMetric):
+    """The coefficient of determination, with scikit-learn's values for a constant y."""
+
+    def supports(self, truth: Target, everywhere: Target) -> bool:
+        def varies(target: Target) -> Any:
+            return (target.values != target.values[0]).any(axis=0)
+
+        return len(truth.values) > 1 and bool((varies(truth) == varies(everywhere)).all())
+
+    def sums(self, truth: Target, responses: Responses, cells: Cells) -> Array:
+        return cells.sum(squared(*_columns(truth, responses)))
+
+    def totals(self, truth: Target, cells: Cells) -> Array:
+        y = truth.values.astype(float).reshape(len(truth.values), -1)
+        y -= y[0]
+        y -= y.mean(axis=0)
+        n_rows = np.bincount(cells.of_row, minlength=cells.count)
+        moments = cells.sum(np.column_stack([np.ones(len(y)), y, y**2]))
+        return np.column_stack([moments, n_rows])[:, None]
+
+    def finish(self, sums: Array, totals: Array) -> Array:
+        first, second = np.split(totals[..., 1:-1], 2, axis=-1)
+        spread = second - first**2 / totals[..., :1]
+        constant = spread <= 64 * EPS * second
+        values = np.where(constant, sums == 0, 1 - ratio(sums, spread))
+        return np.where(totals[..., -1] < 2, np.nan, values.mean(axis=-1))

@@ -1,0 +1,143 @@
+"""The bridge to scikit-learn's scorers. Only this file reads their private attributes."""
+
+import math
+from collections.abc import Callable, Collection, Sequence
+from copy import copy
+from dataclasses import dataclass
+from inspect import signature
+from typing import Any
+
+from sklearn import get_config
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.metrics import check_scoring, get_scorer, make_scorer, zero_one_loss
+from sklearn.neighbors import KNeighborsClassifier, RadiusNeighborsClassifier
+
+from cvkit.metrics import catalogue
+from cvkit.metrics.base import Metric
+from cvkit.metrics.functions import MeanLoss, RowLoss, ScoreFunction
+from cvkit.metrics.target import Target
+
+SINGLE = ""
+"""The name of the metric when there is only one."""
+LOSSES = {
+    "mse": "neg_mean_squared_error",
+    "rmse": "neg_root_mean_squared_error",
+    "mae": "neg_mean_absolute_error",
+    "zero_one": make_scorer(zero_one_loss, greater_is_better=False),
+    "log_loss": "neg_log_loss",
+    "brier": "neg_brier_score",
+}
+PLAIN_SCORER = type(make_scorer(zero_one_loss))
+KNOWN_SCORES = {
+    ClassifierMixin.score: "accuracy",
+    KNeighborsClassifier.score: "accuracy",
+    RadiusNeighborsClassifier.score: "accuracy",
+    RegressorMixin.score: "r2",
+}
+
+
+@dataclass(frozen=True)
+class Scale:
+    """How scores turn into losses: loss = offset - score, which lies within `bounds`."""
+
+    label: str
+    offset: float = 0.0
+    bounds: tuple[float, float] = (-math.inf, math.inf)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a scorer computes. Without a metric it is opaque: it needs the fitted estimator."""
+
+    scorer: Any
+    scale: Scale
+    metric: Metric | None = None
+    sign: int = 1
+    built_in: bool = False
+
+
+def make_scorers(estimator: Any, loss: Any, scoring: Any) -> tuple[Any, dict[str, Any]]:
+    """One scorer for routing, and the scorers by name."""
+    if loss is not None and scoring is not None:
+        raise ValueError("Give either loss or scoring, not both.")
+    if loss is not None:
+        scorer = _loss_scorer(loss)
+        return scorer, {SINGLE: scorer}
+    scorer = check_scoring(estimator, scoring)
+    if not isinstance(scoring, list | tuple | set | dict):
+        return scorer, {SINGLE: scorer}
+    named = scoring if isinstance(scoring, dict) else {name: name for name in scoring}
+    return scorer, {name: check_scoring(estimator, one) for name, one in named.items()}
+
+
+def _loss_scorer(loss: Any) -> Any:
+    if callable(loss):
+        scorer = make_scorer(MeanLoss(loss), greater_is_better=False)
+    elif isinstance(loss, str) and loss in LOSSES:
+        scorer = get_scorer(LOSSES[loss])
+    else:
+        raise ValueError(
+            f"loss must be one of {', '.join(map(repr, LOSSES))}, or a function that returns one "
+            f"loss per row; got {loss!r}. Names of scikit-learn's scorers go in scoring."
+        )
+    if get_config()["enable_metadata_routing"]:
+        return copy(scorer).set_score_request(sample_weight=True)
+    return scorer
+
+
+def calls_score(scorer: Any) -> bool:
+    """Whether the scorer is `estimator.score`."""
+    return type(scorer).__name__ == "_PassthroughScorer"
+
+
+def takes_weights(scorer: Any, finals: Sequence[Any]) -> bool:
+    """Whether a scorer can be given `sample_weight`. `finals` are the pipelines' last steps."""
+    functions: list[Callable[..., Any]] = [getattr(scorer, "_score_func", scorer)]
+    if calls_score(scorer):
+        functions = [final.score for final in finals if hasattr(final, "score")]
+    return all("sample_weight" in signature(function).parameters for function in functions)
+
+
+def read_scorer(
+    scorer: Any, target: Target, finals: Sequence[Any], params: Collection[str] = ()
+) -> Reading:
+    """Find out what a scorer computes. `params` names the metadata that it will be given."""
+    only_weights = set(params) <= {"sample_weight"}
+    if calls_score(scorer):
+        names = {KNOWN_SCORES.get(getattr(type(final), "score", None)) for final in finals}
+        if len(names) != 1 or None in names or not only_weights or target.given is None:
+            return Reading(scorer, Scale("−score"))
+        scorer = get_scorer(names.pop())
+    parts = [getattr(scorer, a, None) for a in ("_score_func", "_sign", "_response_method")]
+    if type(scorer) is not PLAIN_SCORER or None in parts or target.given is None:
+        return Reading(scorer, Scale(f"−{getattr(scorer, '__name__', 'score')}"))
+    function: Any = parts[0]
+    sign, keywords = scorer._sign, scorer._kwargs
+    methods = (parts[2],) if isinstance(parts[2], str) else tuple(scorer._response_method)
+    if isinstance(function, MeanLoss):
+        return Reading(scorer, Scale(function.__name__), RowLoss(function), sign)
+    name = getattr(function, "__name__", "score")
+    if not (getattr(function, "__module__", None) or "").startswith("sklearn.metrics._"):
+        metric = ScoreFunction(function, keywords, methods, row_mean=True, ranking=False)
+        return Reading(scorer, Scale(name if sign < 0 else f"−{name}"), metric, sign)
+    own = catalogue.vectorised(name, keywords, methods, target) if only_weights else None
+    row_mean = name in catalogue.ROW_MEANS or keywords.get("average") == "samples"
+    ranking = name in catalogue.RANKINGS and not row_mean
+    own = own or ScoreFunction(function, keywords, methods, row_mean, ranking)
+    return Reading(scorer, _scale(name, sign, keywords, target), own, sign, built_in=True)
+
+
+def _scale(name: str, sign: int, keywords: dict[str, Any], target: Target) -> Scale:
+    label = name.removesuffix("_score").replace("_", " ").replace("r2", "R²")
+    counted = keywords.get("normalize") is False
+    if sign > 0 and name in catalogue.WORST_WHERE_BEST_IS_ONE and not counted:
+        worst = -1.0 if keywords.get("adjusted") else catalogue.WORST_WHERE_BEST_IS_ONE[name]
+        return Scale(f"1 − {label}", 1.0, (0.0, 1 - worst))
+    if sign > 0:
+        return Scale(f"−{label}")
+    if name in catalogue.WORST_WHERE_BEST_IS_ONE:
+        return Scale(label)
+    most = 1.0 if name in ("zero_one_loss", "hamming_loss") and not counted else math.inf
+    if name == "brier_score_loss" and not keywords:
+        most = 1.0 if target.classes is not None and len(target.classes) == 2 else 2.0
+    return Scale(label, 0.0, (0.0, most))

@@ -1,0 +1,95 @@
+"""The target, in the forms that metrics and shortcuts read."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from cvkit.splitters.rows import Array, as_column, encode, find_missing, take
+
+
+@dataclass(frozen=True)
+class Target:
+    """y, or some of its rows. Slices are made only when read."""
+
+    given: Any
+    array: Array | None = None
+    classes: Array | None = None
+    """The sorted labels, if a classifier has one label per row."""
+    all_codes: Array | None = None
+    rows: Array | None = None
+
+    @classmethod
+    def of(cls, y: Any, *, classifier: bool) -> "Target":
+        if y is None or issparse(y):
+            return cls(y)
+        try:
+            array = as_column(y)
+        except ValueError:  # ragged, as for sequence models
+            return cls(y)
+        if array.dtype == object and not classifier:
+            array = _as_numbers(array)
+        if not classifier or array.ndim != 1 or not _holds_labels(array):
+            return cls(y, array)
+        return cls(y, array, *encode(array, "y"))
+
+    def at(self, rows: Array) -> "Target":
+        return replace(self, rows=rows)
+
+    @cached_property
+    def original(self) -> Any:
+        """In the user's own container."""
+        return self.given if self.rows is None else take(self.given, self.rows)
+
+    @cached_property
+    def values(self) -> Array:
+        """As an array, with a single column flattened."""
+        assert self.array is not None
+        return self.array if self.rows is None else self.array[self.rows]
+
+    @cached_property
+    def codes(self) -> Array:
+        """Each row's position in `classes`."""
+        assert self.all_codes is not None
+        return self.all_codes if self.rows is None else self.all_codes[self.rows]
+
+    @property
+    def numeric(self) -> bool:
+        return self.array is not None and self.array.dtype.kind in "biuf" and self.array.ndim <= 2
+
+    @cached_property
+    def multilabel(self) -> bool:
+        """Whether y is a matrix of 0s and 1s."""
+        if self.array is None or not self.numeric or self.array.ndim != 2:
+            return False
+        return bool(((self.array == 0) | (self.array == 1)).all())
+
+    def class_position(self, label: Any) -> int:
+        """Where the positive class of a binary metric stands: the last, unless one is named."""
+        assert self.classes is not None
+        labels = self.classes.tolist()
+        if label is None:
+            return len(labels) - 1
+        if label not in labels:
+            raise ValueError(
+                f"pos_label={label!r} is not one of the classes {labels}. Name the positive class, "
+                f"as in scoring=make_scorer(f1_score, pos_label={labels[-1]!r})."
+            )
+        return int(labels.index(label))
+
+
+def _as_numbers(array: Array) -> Array:
+    """Numbers held as objects, such as a frame of nullable columns, as floats."""
+    if all(isinstance(value, int | float | np.number) for value in array.flat):
+        return array.astype(float)
+    return array
+
+
+def _holds_labels(array: Array) -> bool:
+    if array.dtype == object:
+        return len(array) > 0 and isinstance(array[0], str) and not find_missing(array).any()
+    if array.dtype.kind == "f":
+        return bool(np.isfinite(array).all() and (array == np.round(array)).all())
+    return array.dtype.kind in "biuU"
