@@ -1,0 +1,190 @@
+"""What a shortcut is given, and what it gives back."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, field
+from functools import cached_property
+from numbers import Integral, Real
+from typing import Any, ClassVar, TypeAlias
+
+import numpy as np
+from sklearn.base import clone
+
+from cvkit.metrics.responses import METHODS
+from cvkit.metrics.target import Target
+from cvkit.splitters.rows import Array, private_copy
+from cvkit.splitters.splits import Split, Splits
+
+Respond: TypeAlias = Callable[[str, slice], Array | list[Any]]
+"""From a method and a slice of the members to their outputs, of shape (rows, members, ...)."""
+BLOCK_CELLS = 2**21
+"""The size of the temporary arrays that are filled at one time."""
+
+
+class Declined(Exception):
+    """A shortcut cannot match separate fits here. The message says why."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """One estimator as a candidate configures it. It is built only when it has to be fitted."""
+
+    template: Any
+    defaults: Mapping[str, Any]
+    """The template's own parameters."""
+    changes: Mapping[str, Any] = field(default_factory=dict)
+    routes: Mapping[str, str] = field(default_factory=dict)
+    """For each keyword of its `fit`, the name under which the search holds the value."""
+    name: str | None = None
+    """Its name in the pipeline, if it is a step of one."""
+
+    def __getitem__(self, parameter: str) -> Any:
+        return self.changes.get(parameter, self.defaults.get(parameter))
+
+    @property
+    def skipped(self) -> bool:
+        return self.template is None or isinstance(self.template, str)
+
+    def build(self, **changes: Any) -> Any:
+        estimator, changes = clone(self.template), {**self.changes, **changes}
+        return estimator.set_params(**changes) if changes else estimator
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The rows that a step is fitted on. Nothing in it may be overwritten."""
+
+    load: Callable[[], Any]
+    """Gives X, which is sliced only if somebody reads it."""
+    target: Target
+    params: Mapping[str, Any]
+    split: Split | None = None
+    prepared: Any = None
+    """What the shortcut's `prepare` made for all splits."""
+
+    @cached_property
+    def X(self) -> Any:
+        return self.load()
+
+    def call(self, step: Step, method: Callable[..., Any]) -> Any:
+        """Call a fitting method as scikit-learn would, on copies that it may overwrite."""
+        y = () if self.target.given is None and step.name is None else (self.target.original,)
+        params = {k: v.copy() if isinstance(v, np.ndarray) else v for k, v in self.params.items()}
+        return method(*map(private_copy, (self.X, *y)), **params)
+
+    def fit(self, step: Step, **changes: Any) -> Any:
+        estimator = step.build(**changes)
+        self.call(step, estimator.fit)
+        return estimator
+
+
+@dataclass(frozen=True)
+class Models:
+    """Fitted candidates that answer together."""
+
+    members: Sequence[int]
+    """Their positions among the steps given to the shortcut."""
+    methods: Collection[str]
+    on: Callable[[Any, Array], Respond]
+    """From X, and its rows' positions in the data, to a function that gives the outputs."""
+    classes: Any = None
+    n_fits: int = 1
+    estimator: Any = None
+    """The fitted estimator itself, after an ordinary fit."""
+
+
+class Shortcut:
+    """A family of estimators whose candidates can share work.
+
+    `fit` and `fit_transform` yield whichever steps they can serve. The engine fits the rest
+    separately, also when a shortcut raises, so that any error is the estimator's own.
+    """
+
+    types: ClassVar[Mapping[str, Sequence[str]]] = {}
+    """The exact classes served, as "package.Class", and the parameters that may vary in each."""
+    shares = ""
+    """What is shared, for the summary and the manual."""
+    fewest = 2
+    """The smallest group for which it pays."""
+    divisible = False
+    """Whether a group's work is mostly per candidate, so that workers can divide it."""
+
+    def varies(self, step: Step) -> Collection[str] | None:
+        """The parameters that may differ within a group; None for another class."""
+        return self.types.get(qualified(step.template))
+
+    def refusal(self, step: Step) -> str:
+        """Why these settings cannot be served; empty if they can."""
+        return ""
+
+    def prepare(self, steps: Sequence[Step], whole: Sample, splits: Splits) -> Any:
+        """Work for all splits at once. Called only where no earlier step learns from the data."""
+        return None
+
+    def fit(self, steps: Sequence[Step], sample: Sample) -> Iterator[Models]:
+        """Fit final estimators."""
+        raise Declined("it is the last step")
+
+    def fit_transform(
+        self, steps: Sequence[Step], sample: Sample
+    ) -> Iterator[tuple[int, Any, Any]]:
+        """Fit transformers: each one's position, itself, and the transformed training rows."""
+        raise Declined("it is not the last step")
+
+    def leave_one_out(
+        self, steps: Sequence[Step], whole: Sample, methods: Collection[str], scaler: Step | None
+    ) -> Iterator[tuple[Array, Models]]:
+        """Rows, and models that answer for each as if fitted on all the others.
+
+        `scaler` is a StandardScaler that stands just before the steps and is not yet applied.
+        """
+        return iter(())
+
+
+def qualified(estimator: Any) -> str:
+    """ "package.Class", which identifies a class without importing its library."""
+    kind = type(estimator)
+    return f"{kind.__module__.partition('.')[0]}.{kind.__qualname__}"
+
+
+def is_count(value: Any) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= 1
+
+
+def is_amount(value: Any) -> bool:
+    """Whether it is a finite number, zero or more."""
+    return isinstance(value, Real) and 0 <= float(value) < np.inf
+
+
+def methods_of(estimator: Any) -> frozenset[str]:
+    return frozenset(name for name in METHODS if hasattr(estimator, name))
+
+
+def weights_of(sample: Sample) -> Array | None:
+    """The sample weights, which must be the only fit parameter and be plainly valid."""
+    if set(sample.params) - {"sample_weight"}:
+        raise Declined("it has fit parameters other than sample_weight")
+    if sample.params.get("sample_weight") is None:
+        return None
+    weight = np.asarray(sample.params["sample_weight"], dtype=float)
+    if weight.ndim != 1 or not (np.isfinite(weight).all() and weight.min() >= 0 < weight.max()):
+        raise Declined("the weights are not one non-negative number per row")
+    return weight
+
+
+def check_settings(step: Step) -> None:
+    """Raise as `fit` would for an invalid setting, where a shortcut never calls `fit`."""
+    estimator = copy(step.template)
+    vars(estimator).update(step.changes)
+    estimator._validate_params()
+
+
+def looked_up(outputs: Mapping[str, Array], first_row: int, X: Any, rows: Array) -> Respond:
+    """Answer from outputs already computed for the rows from `first_row` on."""
+    return lambda method, members: outputs[method][rows - first_row, members]
+
+
+def row_blocks(n_rows: int, width: int) -> Iterator[slice]:
+    """Slices of rows that keep a temporary of `width` columns within BLOCK_CELLS."""
+    step = max(1, BLOCK_CELLS // width)
+    return (slice(start, start + step) for start in range(0, n_rows, step))

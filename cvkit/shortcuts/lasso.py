@@ -1,0 +1,95 @@
+"""Lasso and elastic net: one Gram matrix, and a cold start for every penalty.
+
+Warm starts stop at other points than separate fits do, and so would change the scores.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn import config_context
+from sklearn.linear_model import enet_path
+
+from cvkit.shortcuts.base import (
+    Models,
+    Respond,
+    Sample,
+    Shortcut,
+    Step,
+    check_settings,
+    is_amount,
+    weights_of,
+)
+from cvkit.shortcuts.gram import (
+    Design,
+    Moments,
+    Totals,
+    dense,
+    like_y,
+    numeric_targets,
+    predict_block,
+    shared_moments,
+)
+from cvkit.splitters.rows import Array
+from cvkit.splitters.splits import Splits
+
+
+class Lasso(Shortcut):
+    types: ClassVar = {"sklearn.Lasso": ("alpha",), "sklearn.ElasticNet": ("alpha", "l1_ratio")}
+    shares = "one Gram matrix for every alpha and l1_ratio"
+    divisible = True
+
+    def refusal(self, step: Step) -> str:
+        if step["selection"] != "cyclic" or not isinstance(step["precompute"], bool):
+            return "it visits coordinates at random, or has a Gram matrix of its own"
+        alpha, ratio = step["alpha"], _l1_ratio(step)
+        usable = is_amount(alpha) and is_amount(ratio) and alpha > 0 and 0 < ratio <= 1
+        return "" if usable else "it has no positive L1 penalty"
+
+    def prepare(self, steps: Sequence[Step], whole: Sample, splits: Splits) -> Totals | None:
+        data = dense(whole.X), numeric_targets(whole), weights_of(whole)
+        return Totals.of(*data, steps[0]["fit_intercept"], splits)
+
+    def fit(self, steps: Sequence[Step], sample: Sample) -> Iterator[Models]:
+        check_settings(steps[0])
+        moments, design = shared_moments(sample), None
+        if moments is None:
+            data = dense(sample.X), numeric_targets(sample), weights_of(sample)
+            design = Design.of(*data, steps[0]["fit_intercept"])
+            tall = design.X.dtype == float and len(design.X) > design.X.shape[1]
+            moments = design.moments() if tall or steps[0]["precompute"] else None
+        source: Moments | Design
+        problems: list[dict[str, Any]]
+        if moments is not None:
+            # Given a Gram matrix, the solver reads only the norm of y and the shape of X.
+            X, source = np.zeros((1, len(moments.xx)), moments.xx.dtype), moments
+            problems = [
+                {"y": np.sqrt([yy]), "Xy": xy.copy(), "precompute": moments.xx}
+                for xy, yy in zip(moments.xy.T, moments.yy, strict=True)
+            ]
+        else:
+            assert design is not None
+            X, source = np.asfortranarray(design.X), design
+            problems = [{"y": y.copy(), "precompute": False} for y in design.Y.T]
+        fixed = {name: steps[0][name] for name in ("tol", "max_iter", "positive")}
+        slopes = np.empty((X.shape[1], len(steps), len(problems)), X.dtype)
+        with config_context(skip_parameter_validation=True):
+            for index, step in enumerate(steps):
+                penalty = {
+                    "alphas": [step["alpha"] * source.weight / len(X)],
+                    "l1_ratio": _l1_ratio(step),
+                }
+                for output, problem in enumerate(problems):
+                    path = enet_path(X, check_input=False, **problem, **penalty, **fixed)
+                    slopes[:, index, output] = path[1][:, 0]
+        intercepts = source.y_mean - np.tensordot(source.x_mean, slopes, 1)
+
+        def on(X: Any, rows: Array) -> Respond:
+            test = dense(X)
+            return lambda _, m: like_y(predict_block(test, slopes[:, m], intercepts[m]), sample)
+
+        yield Models(range(len(steps)), ("predict",), on, n_fits=len(steps))
+
+
+def _l1_ratio(step: Step) -> Any:
+    return step["l1_ratio"] if "l1_ratio" in step.defaults else 1.0

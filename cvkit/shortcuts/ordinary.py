@@ -1,0 +1,55 @@
+"""The group of one: fit the estimator itself."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.pipeline import Pipeline
+
+from cvkit.shortcuts.base import Models, Respond, Sample, Shortcut, Step, methods_of
+from cvkit.splitters.rows import Array, private_copy
+
+
+def last_step(estimator: Any) -> Any:
+    """The estimator at the end of any pipelines."""
+    while isinstance(estimator, Pipeline) and estimator.steps:
+        estimator = estimator.steps[-1][1]
+    return estimator
+
+
+def check_usable(estimator: Any) -> None:
+    """Refuse more neighbours than rows, which some of scikit-learn's code paths do not notice."""
+    final = last_step(estimator)
+    if isinstance(final, KNeighborsClassifier | KNeighborsRegressor):
+        k, n_rows = final.n_neighbors, getattr(final, "n_samples_fit_", None)
+        if k is not None and n_rows is not None and k > n_rows:
+            raise ValueError(f"n_neighbors={k} exceeds the {n_rows} training rows.")
+
+
+class Ordinary(Shortcut):
+    """Serves any estimator, one at a time."""
+
+    fewest = 1
+
+    def fit(self, steps: Sequence[Step], sample: Sample) -> Iterator[Models]:
+        (step,) = steps
+        fitted = step.template if step.skipped else sample.fit(step)
+
+        def on(X: Any, rows: Array) -> Respond:
+            return lambda method, members: [getattr(fitted, method)(private_copy(X))]
+
+        classes = getattr(fitted, "classes_", None)
+        yield Models([0], methods_of(fitted), on, classes, estimator=fitted)
+
+    def fit_transform(
+        self, steps: Sequence[Step], sample: Sample
+    ) -> Iterator[tuple[int, Any, Any]]:
+        (step,) = steps
+        fitted = step.build()
+        if hasattr(fitted, "fit_transform"):
+            yield 0, fitted, sample.call(step, fitted.fit_transform)
+        else:
+            yield 0, fitted, sample.call(step, fitted.fit).transform(private_copy(sample.X))
+
+
+ORDINARY = Ordinary()
