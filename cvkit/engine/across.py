@@ -1,0 +1,81 @@
+"""Work shared across splits, which is possible where no earlier step learns from the data."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from cvkit.engine.marking import Exam, blocks, mark, needed_methods
+from cvkit.engine.plan import Node, leaves
+from cvkit.engine.work import TEST, Outcome, Work
+from cvkit.metrics.base import SumMetric
+from cvkit.shortcuts.base import Models, Sample, Step
+from cvkit.shortcuts.ordinary import ORDINARY
+from cvkit.shortcuts.stateless import is_scaler, is_stateless
+from cvkit.splitters.rows import Array
+from cvkit.splitters.splits import Folds, Splits
+
+CLOSED_FORM = -1
+"""The job number of outcomes that span many splits."""
+
+
+def _whole(work: Work, prefix: Sequence[Step], node: Node) -> Sample:
+    """All rows, behind a stateless prefix."""
+
+    def load() -> Any:
+        X = work.X
+        for step in prefix:
+            if not step.skipped:
+                sample = Sample(partial(lambda data: data, X), work.target, {})
+                _, _, X = next(ORDINARY.fit_transform([step], sample))
+        return X
+
+    params = {key: work.fit_params[name] for key, name in node.steps[0].routes.items()}
+    return Sample(load, work.target, params)
+
+
+def prepare(work: Work, splits: Splits) -> dict[int, Any]:
+    """What each shortcut computes once for all splits. Any error shows again in the real fits."""
+    prepared = {}
+    for prefix, node in leaves(work.plan):
+        if len(splits) > 1 and not node.pairwise and all(map(is_stateless, prefix)):
+            with contextlib.suppress(Exception):
+                state = node.shortcut.prepare(node.steps, _whole(work, prefix, node), splits)
+                if state is not None:
+                    prepared[node.key] = state
+    return prepared
+
+
+def leave_one_out(work: Work) -> Iterator[Outcome]:
+    """Leave-one-out results from one fit on all rows. What this leaves out is fitted as usual."""
+    for full_prefix, node in leaves(work.plan):
+        prefix = [step for step in full_prefix if not step.skipped]
+        scaler = prefix.pop() if prefix and is_scaler(prefix[-1]) else None
+        if node.pairwise or not all(map(is_stateless, prefix)):
+            continue
+        whole, methods = _whole(work, prefix, node), needed_methods(work)
+        with contextlib.suppress(Exception):
+            start = perf_counter()
+            for rows, models in node.shortcut.leave_one_out(node.steps, whole, methods, scaler):
+                yield from _outcomes(work, node, rows, models, perf_counter() - start)
+                start = perf_counter()
+
+
+def _outcomes(
+    work: Work, node: Node, rows: Array, models: Models, seconds: float
+) -> Iterator[Outcome]:
+    if not len(rows):
+        return
+    together = all(isinstance(m.reading.metric, SumMetric) for m in work.books[TEST].values())
+    ids = np.array(node.candidates)[models.members]
+    note = f"{type(node.steps[0].template).__name__}: one fit for all leave-one-out splits"
+    seconds, n_fits = seconds / len(ids) / len(rows), models.n_fits
+    for part in [rows] if together else rows[:, None]:
+        exam = Exam(TEST, Folds(part, part), "", cache(partial(models.on, None, part)))
+        for block in blocks(work, len(ids), len(part)):
+            sheet = mark(work, exam, models, block, ids[block])
+            yield Outcome(CLOSED_FORM, ids[block], (sheet,), seconds, n_fits, (note,))
+            n_fits = 0

@@ -1,0 +1,121 @@
+"""Each candidate as a chain of steps, read from the estimator as the candidate configures it."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sklearn import get_config
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+from sklearn.utils.metadata_routing import process_routing
+
+from cvkit.engine.candidates import Candidate, is_number, value_key
+from cvkit.shortcuts.base import Step
+
+
+@dataclass(frozen=True)
+class Link:
+    """A step, with a key that is equal only where the steps are the same."""
+
+    step: Step
+    origin: Hashable
+    settings: Mapping[str, Hashable]
+
+
+@dataclass(frozen=True)
+class Chain:
+    links: tuple[Link, ...]
+    pairwise: bool
+
+
+def configure(estimator: Any, candidate: Candidate) -> Any:
+    """A new, unfitted estimator with a candidate's settings."""
+    configured = clone(estimator)
+    return configured.set_params(**clone(candidate, safe=False)) if candidate else configured
+
+
+def representatives(estimator: Any, candidates: Sequence[Candidate]) -> list[Any]:
+    """For each candidate, a configured estimator that differs from its own only in numbers.
+
+    Numbers change neither a pipeline's structure nor its tags, and configuring is slow enough to
+    matter. An unknown parameter name raises here.
+    """
+    built: dict[Hashable, Any] = {}
+    result = []
+    for candidate in candidates:
+        key = tuple((k, None if is_number(v) else value_key(v)) for k, v in candidate.items())
+        if key not in built:
+            built[key] = configure(estimator, candidate)
+        result.append(built[key])
+    return result
+
+
+def make_chains(
+    candidates: Sequence[Candidate], models: Sequence[Any], params: Sequence[str], *, open_up: bool
+) -> list[Chain]:
+    """`models` are the representatives; `params` names the fit parameters."""
+    shapes: dict[int, tuple[list[Step], bool]] = {}
+    chains = []
+    for candidate, model in zip(candidates, models, strict=True):
+        if id(model) not in shapes:
+            shapes[id(model)] = _steps(model, params, open_up), get_tags(model).input_tags.pairwise
+        steps, pairwise = shapes[id(model)]
+        chains.append(Chain(tuple(_link(step, candidate) for step in steps), pairwise))
+    return chains
+
+
+def _link(step: Step, candidate: Candidate) -> Link:
+    prefix = "" if step.name is None else f"{step.name}__"
+    own = {k.removeprefix(prefix): v for k, v in candidate.items() if k.startswith(prefix)}
+    numbers = {name: value for name, value in own.items() if is_number(value)}
+    sources = [value_key(candidate[k]) if k in candidate else () for k in ("steps", step.name)]
+    origin = (step.name, *sources, tuple(step.routes.items()))
+    settings = {name: value_key(value) for name, value in own.items()}
+    return Link(replace(step, changes=numbers) if numbers else step, origin, settings)
+
+
+def _steps(model: Any, params: Sequence[str], open_up: bool) -> list[Step]:
+    routes = _routes(model, params) if open_up and _is_plain_pipeline(model) else None
+    if routes is None:
+        return [Step(model, _defaults(model), routes={name: name for name in params})]
+    return [Step(one, _defaults(one), {}, routes.get(name, {}), name) for name, one in model.steps]
+
+
+def _defaults(estimator: Any) -> dict[str, Any]:
+    return estimator.get_params(deep=False) if hasattr(estimator, "get_params") else {}
+
+
+def _is_plain_pipeline(model: Any) -> bool:
+    """Whether fitting its steps one by one is what it would do. A faulty one raises by itself."""
+    if type(model) is not Pipeline or model.transform_input is not None or not model.steps:
+        return False
+    names = [name for name, _ in model.steps]
+    steps = [step for _, step in model.steps if step is not None and step != "passthrough"]
+    return (
+        len(set(names)) == len(names)
+        and not any("__" in name or name in ("steps", "memory", "verbose") for name in names)
+        and all(hasattr(step, "fit") and hasattr(step, "get_params") for step in steps)
+        and all(hasattr(step, "transform") for step in steps if step is not model.steps[-1][1])
+    )
+
+
+def _routes(pipeline: Any, params: Sequence[str]) -> dict[str, dict[str, str]] | None:
+    """For each step, its fit keywords and their names in the search; None if that is unclear."""
+    routes: dict[str, dict[str, str]] = {name: {} for name, _ in pipeline.steps}
+    if params and get_config()["enable_metadata_routing"]:
+        # Each name stands in for its value, so the result tells where the values would go.
+        routed = process_routing(pipeline, "fit", **{name: name for name in params})
+        for name, step in pipeline.steps:
+            methods = routed.get(name, {})
+            if methods.get("transform"):
+                return None
+            whole = hasattr(step, "fit_transform") and step is not pipeline.steps[-1][1]
+            routes[name] = dict(methods.get("fit_transform" if whole else "fit", {}))
+        return routes
+    for param in params:
+        name, _, keyword = param.partition("__")
+        if name not in routes or not keyword:
+            return None
+        routes[name][keyword] = param
+    return routes

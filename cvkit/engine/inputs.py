@@ -1,0 +1,87 @@
+"""Checks of the data that come before any fit."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import MetaEstimatorMixin
+from sklearn.utils import get_tags, indexable
+
+from cvkit.metrics.measure import is_per_row
+from cvkit.metrics.target import Target
+from cvkit.splitters.rows import Array, count_rows, find_missing
+
+
+def check_data(X: Any, y: Any, params: Mapping[str, Any]) -> tuple[Any, Any, dict[str, Any]]:
+    """X, y and the metadata in containers that can be sliced by position."""
+    (X,), y = indexable(X), _sliceable(y)
+    if not hasattr(X, "__len__") and not getattr(X, "shape", None):
+        raise TypeError(f"X must be a collection of rows, got {type(X).__name__}.")
+    n_rows = count_rows(X)
+    for name, value in (("y", y), ("groups", params.get("groups"))):
+        if value is not None and not is_per_row(value, n_rows):
+            length = count_rows(value) if np.ndim(value) else 1
+            raise ValueError(
+                f"Found inconsistent numbers of samples: X has {n_rows} rows, {name} has {length}."
+            )
+    _check_index(X, y)
+    sliceable = {k: _sliceable(v) for k, v in params.items() if is_per_row(v, n_rows)}
+    return X, y, {**params, **sliceable}
+
+
+def _sliceable(values: Any) -> Any:
+    """A bare pandas array, such as a string column's `.values`, becomes a numpy array."""
+    if hasattr(values, "to_numpy") and hasattr(values, "isna") and not hasattr(values, "index"):
+        return np.asarray(values)
+    return indexable(values)[0]
+
+
+def _check_index(X: Any, y: Any) -> None:
+    if not (hasattr(X, "iloc") and hasattr(y, "iloc")) or X.index.equals(y.index):
+        return
+    if X.index.isin(y.index).all() and y.index.isin(X.index).all():
+        warnings.warn(
+            "X and y have the same index labels in different orders. Rows are paired by position; "
+            "to pair them by label, pass y.loc[X.index].",
+            UserWarning,
+            stacklevel=5,
+        )
+
+
+def check_target(target: Target, finals: Sequence[Any], *, metric_needs_it: bool) -> None:
+    """Refuse a y that is absent or has gaps, if the estimator or the metric is known to."""
+    own = all(
+        type(final).__module__.startswith("sklearn.")
+        and not isinstance(final, MetaEstimatorMixin)
+        and get_tags(final).target_tags.required
+        for final in finals
+    )
+    if target.given is None and own:
+        name = type(finals[0]).__name__
+        raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+    if target.array is None or target.classes is not None or not (own or metric_needs_it):
+        return
+    checks = [("NaN", find_missing(target.array))]
+    if target.array.dtype.kind == "f":
+        checks.append(("infinity", np.isinf(target.array)))
+    for what, mask in checks:
+        if mask.any():
+            row = np.argwhere(mask)[0][0]
+            raise ValueError(
+                f"Input y contains {what}, first in row {row}. Drop or fill such rows."
+            )
+
+
+def check_weight(weight: Any, n_rows: int) -> Array:
+    """The weights of a score, as floats."""
+    if weight is None:
+        return np.broadcast_to(1.0, n_rows)
+    values = np.asarray(weight, dtype=float)
+    if values.shape != (n_rows,):
+        raise ValueError(f"sample_weight has shape {values.shape}, but there are {n_rows} rows.")
+    if not np.isfinite(values).all():
+        raise ValueError("sample_weight contains NaN or infinity.")
+    if not values.any():
+        raise ValueError("sample_weight must contain at least one non-zero number.")
+    return values

@@ -1,0 +1,176 @@
+"""The scores of one book, entered as they arrive."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from cvkit.engine.work import Sheet
+from cvkit.inference.errors import fold_errors, unit_errors
+from cvkit.inference.evidence import Evidence
+from cvkit.metrics.measure import How, Marks, Measure
+from cvkit.metrics.responses import METHODS, Responses
+from cvkit.metrics.scorers import SINGLE
+from cvkit.splitters.rows import Array
+from cvkit.splitters.splits import Folds, Splits
+
+
+class Ledger:
+    """Fold scores, and sums for each unit. With `retain`, the sheets are kept too."""
+
+    def __init__(
+        self, measures: Mapping[str, Measure], splits: Splits, n_candidates: int, *, retain: bool
+    ) -> None:
+        self.measures = measures
+        self.splits = splits
+        self.shape = n_candidates, len(splits)
+        self.scores: dict[str, Array] = {}
+        """By metric, (candidates, splits)."""
+        self.entered = np.zeros(self.shape, dtype=bool)
+        self.sheets: list[tuple[Array, Sheet]] = []
+        self._retain = retain
+        self._failed: dict[str | None, Array] = {}
+        self._sums: dict[str, Array] = {}
+        for name in measures:
+            if name != SINGLE:
+                self.scores[name] = np.full(self.shape, np.nan)
+
+    def add(self, candidates: Array, sheet: Sheet) -> None:
+        cells = candidates[:, None], sheet.splits
+        self.entered[cells] = True
+        for failure in sheet.failures:
+            if failure.metric not in self._failed:
+                self._failed[failure.metric] = np.zeros(self.shape, dtype=bool)
+            self._failed[failure.metric][cells] = True
+        for name, marks in sheet.marks.items():
+            if name not in self.scores:
+                self.scores[name] = np.full(self.shape, np.nan)
+            self.scores[name][cells] = marks.scores.T
+            units = self.measure(name).units
+            if marks.sums is not None and marks.units is not None and units is not None:
+                if name not in self._sums:
+                    self._sums[name] = np.zeros((units.count, self.shape[0], marks.sums.shape[2]))
+                self._sums[name][marks.units[:, None], candidates] += marks.sums
+        if self._retain or sheet.responses:
+            self.sheets.append((candidates, replace(sheet, failures=())))
+
+    def measure(self, name: str) -> Measure:
+        """A callable scorer may name several metrics only when it is called."""
+        return self.measures[name if name in self.measures else SINGLE]
+
+    def resolve(self, name: str | None) -> str | None:
+        """The key of the metric that `refit` names: a lone metric has no name."""
+        return SINGLE if SINGLE in self.scores else name if name in self.scores else None
+
+    def failed(self, name: str) -> Array:
+        """(candidates, splits)"""
+        masks = [self._failed[key] for key in (None, name) if key in self._failed]
+        return np.asarray(np.any(masks, axis=0)) if masks else np.broadcast_to(False, self.shape)
+
+    def complete(self, name: str) -> Array:
+        """The candidates that were scored on every split."""
+        return np.asarray(self.entered.all(axis=1) & ~self.failed(name).any(axis=1))
+
+    def counted(self, name: str) -> Array:
+        """The fold scores that count towards the mean, in C order as scikit-learn averages them."""
+        usable = self.measure(name).usable
+        return self.scores[name] if usable is None else self.scores[name].compress(usable, axis=1)
+
+    def aggregate(self, name: str) -> Array:
+        """Each candidate's cross-validated score; NaN unless it is complete."""
+        measure, complete = self.measure(name), self.complete(name)
+        if measure.how is How.FOLDS or not complete.any():
+            with np.errstate(invalid="ignore"):
+                scores = self.counted(name).mean(axis=1)
+        elif measure.needs_responses:
+            scores = np.full(self.shape[0], np.nan)
+            for candidate in np.flatnonzero(complete).tolist():
+                folds, responses = join_responses(self.sheets, candidate, measure.target.classes)
+                scores[candidate] = measure.evaluate(folds.rows, responses)[0]
+        else:
+            totals = measure.unit_totals(self.splits.folds())
+            scores = measure.finish(self._sums[name].sum(axis=0), totals.sum(axis=0))
+        return np.where(complete, scores, np.nan)
+
+    def unit_evidence(self, name: str, n_splits: int | None = None) -> Evidence:
+        """Sums for each unit tested in the first `n_splits` splits."""
+        measure = self.measure(name)
+        tested: Iterable[Folds] = self.splits.folds()
+        if n_splits is not None:
+            tested = (
+                Folds.of(i, split.test) for i, split in enumerate(islice(self.splits, n_splits))
+            )
+        totals, offset = measure.unit_totals(tested), measure.reading.scale.offset
+        present = totals[:, 0, 0] != 0
+        return Evidence(
+            self._sums[name][present], totals[present], lambda s, t: offset - measure.finish(s, t)
+        )
+
+    def has_units(self, name: str) -> bool:
+        """Whether the aggregate can be recomputed from reweighted units."""
+        return name in self._sums and (self.measure(name).by_unit or self.shape[1] == 1)
+
+    def evidence(self, name: str) -> Evidence:
+        """The losses by unit where the aggregate allows it, else by fold."""
+        if self.has_units(name):
+            return self.unit_evidence(name)
+        losses = self.measure(name).reading.scale.offset - self.counted(name)
+        return Evidence.of_losses(losses.T, self.rounds(losses.shape[1]))
+
+    def rounds(self, n_folds: int) -> Array:
+        """The folds in sets that together test each row about once: the repeats of K-fold."""
+        tested = self.splits.tested
+        size = round(n_folds * np.count_nonzero(tested) / tested.sum())
+        size = min(n_folds, max(size, 2 if self.splits.partitions else 3))
+        return np.arange(-(-n_folds // size) * size).reshape(-1, size) % n_folds
+
+    def standard_errors(self, name: str) -> Array:
+        measure, splits = self.measure(name), self.splits
+        disjoint = len(splits) > 1 and (splits.partitions or len(splits.rounds) == 1)
+        metric = measure.reading.metric
+        pooled = measure.how is How.POOLED and metric is not None and not metric.row_mean
+        if self.has_units(name) and (pooled or not disjoint or not measure.supported):
+            errors = unit_errors(self.unit_evidence(name))
+        elif measure.needs_responses and not measure.supported:
+            errors = np.full(self.shape[0], np.nan)
+        else:
+            scores = self.counted(name)
+            errors = fold_errors(scores, self.rounds(scores.shape[1]))
+        return np.where(self.complete(name), errors, np.nan)
+
+    def following(self, choices: Array) -> "Ledger":
+        """A ledger of one candidate, which on each split is the one that `choices` names."""
+        ledger = Ledger(self.measures, self.splits, 1, retain=False)
+        for candidates, sheet in self.sheets:
+            column = candidates == choices[sheet.splits[0]]
+            if column.any():
+                marks = {
+                    name: Marks(
+                        m.scores[:, column], m.units, None if m.sums is None else m.sums[:, column]
+                    )
+                    for name, m in sheet.marks.items()
+                }
+                kept = {method: array[:, column] for method, array in sheet.responses.items()}
+                ledger.add(np.array([0]), replace(sheet, marks=marks, responses=kept))
+        return ledger
+
+
+def join_responses(
+    sheets: Iterable[tuple[Array, Sheet]], candidate: int, classes: Array | None
+) -> tuple[Folds, Responses]:
+    """One candidate's kept responses in order of split, with a split named for every row."""
+    rows, splits, sources = [], [], []
+    for candidates, sheet in sheets:
+        if sheet.rows is not None and candidate in candidates:
+            own = {m: array[:, candidates == candidate] for m, array in sheet.responses.items()}
+            sources.append(Responses.from_arrays(own, classes))
+            rows.append(sheet.rows)
+            splits.append(np.repeat(sheet.splits, len(sheet.rows) // len(sheet.splits)))
+    if not sources:
+        raise ValueError(f"Candidate {candidate} has no held-out predictions, because it failed.")
+    order = np.argsort(np.concatenate(splits), kind="stable")
+    methods = [method for method in METHODS if sources[0].offers(method)]
+    arrays = {m: np.concatenate([source.block(m) for source in sources])[order] for m in methods}
+    folds = Folds(np.concatenate(splits)[order], np.concatenate(rows)[order])
+    return folds, Responses.from_arrays(arrays, classes)

@@ -1,0 +1,139 @@
+"""A search, checked and planned, with nothing fitted yet."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier, is_regressor
+
+from cvkit.engine.candidates import Candidate
+from cvkit.engine.chains import make_chains, representatives
+from cvkit.engine.inputs import check_data, check_target, check_weight
+from cvkit.engine.plan import Node, make_plan
+from cvkit.engine.routing import make_router, route_by_name, route_by_request, routing_enabled
+from cvkit.metrics.measure import Measure, bind
+from cvkit.metrics.scorers import make_scorers, read_scorer
+from cvkit.metrics.target import Target
+from cvkit.shortcuts.ordinary import last_step
+from cvkit.splitters.choice import Choice, choose_splitter
+from cvkit.splitters.rolling import RollingOriginSplit, time_codes
+from cvkit.splitters.rows import Array, count_rows, encode
+from cvkit.splitters.splits import Splits, make_splits
+from cvkit.splitters.units import Units, make_units
+
+
+@dataclass(frozen=True)
+class Scheme:
+    """The splits of a search and how their scores are combined."""
+
+    choice: Choice
+    splits: Splits
+    units: Units
+    aggregate: str
+
+    @property
+    def ordered(self) -> bool:
+        """Whether the test sets follow each other in time, or in the order of y."""
+        rolling = isinstance(self.choice.splitter, RollingOriginSplit)
+        return rolling or self.splits.forward or self.choice.in_sequence
+
+    def bind(self, measure: Measure, splits: Splits | None = None) -> Measure:
+        default = self.choice.shuffled_by_default
+        splits = splits or self.splits
+        return bind(measure, splits, self.units, self.aggregate, shuffled_by_default=default)
+
+
+@dataclass(frozen=True)
+class Problem:
+    candidates: Sequence[Candidate]
+    models: Sequence[Any]
+    """For each candidate, an estimator of its structure."""
+    X: Any
+    target: Target
+    fit_params: Mapping[str, Any]
+    scorers: Mapping[str, Any]
+    measures: Mapping[str, Measure]
+    scheme: Scheme
+    plan: tuple[Node, ...]
+
+    def on(self, scheme: Scheme) -> "Problem":
+        """The same search on other splits."""
+        measures = {name: scheme.bind(one.per_fold()) for name, one in self.measures.items()}
+        return replace(self, measures=measures, scheme=scheme)
+
+
+def pose(
+    estimator: Any,
+    candidates: Sequence[Candidate],
+    X: Any,
+    y: Any,
+    params: Mapping[str, Any],
+    *,
+    loss: Any = None,
+    scoring: Any = None,
+    aggregate: str = "auto",
+    cv: Any = None,
+    shortcuts: bool = True,
+    seed: int = 0,
+    fit_extras: Mapping[str, Any] | None = None,
+) -> Problem:
+    """Check everything that can be checked without fitting. `fit_extras` skip the routing."""
+    if not hasattr(estimator, "fit"):
+        raise TypeError(f"estimator must have a fit method, got {estimator!r}.")
+    scorer, scorers = make_scorers(estimator, loss, scoring)
+    X, y, params = check_data(X, y, params)
+    models = representatives(estimator, candidates)
+    finals = [last_step(model) for model in {id(model): model for model in models}.values()]
+    if routing_enabled() and params:
+        router = make_router("CVTuner", estimator, scorer, cv)
+        routed = route_by_request(router, scorer, list(scorers), params)
+    else:
+        routed = route_by_name(estimator, scorers, finals, params)
+    tagged = all(hasattr(final, "__sklearn_tags__") for final in finals)
+    target = Target.of(y, classifier=tagged and all(map(is_classifier, finals)))
+    loose = {}
+    for name, one in scorers.items():
+        given = {key: value for key, value in routed.score[name].items() if value is not None}
+        weight = check_weight(given.get("sample_weight"), count_rows(X))
+        loose[name] = Measure(read_scorer(one, target, finals, given), target, given, weight)
+    check_target(target, finals, metric_needs_it=any(m.reading.built_in for m in loose.values()))
+
+    groups = None if routed.groups is None else encode(routed.groups, "groups")[1]
+    regression = tagged and target.numeric and all(map(is_regressor, finals))
+    stratify = target.classes is not None and (cv is None or is_classifier(estimator))
+    response = target.values if regression else None
+    choice = choose_splitter(cv, X, y, groups, stratify=stratify, response=response, seed=seed)
+    splits = make_splits(choice.splitter, X, y, routed.split, groups)
+    units = _units(choice, splits, groups, (X, y, routed.groups))
+    scheme = Scheme(choice, splits, units, aggregate)
+    measures = {name: scheme.bind(measure) for name, measure in loose.items()}
+
+    fit_params = {**routed.fit, **(fit_extras or {})}
+    chains = make_chains(candidates, models, list(fit_params), open_up=shortcuts)
+    if any(chain.pairwise for chain in chains):
+        _check_square(X)
+    opaque = any(measure.reading.metric is None for measure in measures.values())
+    refusal = "the scorer needs the fitted estimator" if opaque else ""
+    plan = make_plan(chains, refusal=refusal if shortcuts else "shortcuts=False")
+    return Problem(candidates, models, X, target, fit_params, scorers, measures, scheme, plan)
+
+
+def _units(
+    choice: Choice, splits: Splits, groups: Array | None, data: tuple[Any, Any, Any]
+) -> Units:
+    in_order = np.arange(splits.n_rows)
+    if isinstance(choice.splitter, RollingOriginSplit):
+        times = time_codes(*data)
+        return make_units(splits.tested, times=in_order if times is None else times)
+    if groups is None and (splits.forward or choice.in_sequence):
+        return make_units(splits.tested, times=in_order)
+    return make_units(splits.tested, groups)
+
+
+def _check_square(X: Any) -> None:
+    shape = getattr(X, "shape", None)
+    if shape is None:
+        raise ValueError("A precomputed kernel must be an array or a sparse matrix.")
+    if len(shape) != 2 or shape[0] != shape[1]:
+        raise ValueError(f"X should be a square kernel matrix, but has shape {shape}.")

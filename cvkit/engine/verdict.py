@@ -1,0 +1,96 @@
+"""From a finished search to a winner and an estimate of its true loss."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cvkit.engine.ledger import Ledger
+from cvkit.engine.nested import inner_book
+from cvkit.engine.search import Search
+from cvkit.inference.optimism import NO_ESTIMATE, Estimate, LossRange, estimate_optimism
+from cvkit.inference.selection import Rule
+from cvkit.metrics.base import effective_size
+from cvkit.metrics.functions import RowLoss
+from cvkit.metrics.measure import How
+from cvkit.metrics.regression import MeanError
+from cvkit.splitters.rows import Array
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Every candidate's loss under one metric. NaN marks those that cannot win."""
+
+    losses: Array
+    errors: Array
+    rule: Rule
+
+    @classmethod
+    def of(cls, ledger: Ledger, name: str, scores: Array, complexity: Array | None) -> "Standing":
+        offset, errors = ledger.measure(name).reading.scale.offset, ledger.standard_errors(name)
+        return cls(offset - scores, errors, Rule(offset, complexity, errors))
+
+    @property
+    def winner(self) -> int:
+        return int(self.rule.pick(self.losses))
+
+
+def correct(
+    search: Search, name: str, standing: Standing, *, confidence_level: float, seed: int
+) -> tuple[Estimate, str]:
+    """The winner's corrected loss, and how it was computed or why it could not be."""
+    ledger, measure = search.ledger, search.ledger.measure(name)
+    winner, eligible = standing.winner, np.flatnonzero(np.isfinite(standing.losses))
+    loss = float(standing.losses[winner])
+    centre = _nested_loss(search, name, standing.rule) if search.options.nested else None
+    if centre is not None and not math.isfinite(centre):
+        return NO_ESTIMATE, "an inner search has no winner that can be scored on its outer fold"
+    if measure.needs_responses and not measure.supported:
+        reason = "this metric can be computed neither from sums over rows nor on each fold"
+        return NO_ESTIMATE if centre is None else replace(
+            NO_ESTIMATE, optimism=centre - loss, corrected=centre
+        ), reason
+    evidence = ledger.evidence(name).among(eligible)
+    estimate = estimate_optimism(
+        evidence,
+        standing.rule.among(eligible),
+        int(np.searchsorted(eligible, winner)),
+        loss,
+        _loss_range(ledger, name, evidence.sums),
+        confidence_level=confidence_level,
+        seed=seed,
+        centre=centre,
+    )
+    by_unit = ledger.has_units(name)
+    unit = search.problem.scheme.units.name if by_unit else "folds"
+    if estimate is NO_ESTIMATE:
+        return estimate, f"too few independent units ({unit}) were tested: it takes at least 2"
+    how = f"bootstrap of {evidence.n_independent} {unit}"
+    if centre is not None:
+        how = f"nested cross-validation; interval from a {how}"
+    return estimate, f"{how}, which is rough" if evidence.n_independent < 5 else how
+
+
+def _nested_loss(search: Search, name: str, rule: Rule) -> float:
+    choices = np.empty(len(search.splits), dtype=np.intp)
+    for outer in range(len(choices)):
+        inner = search.ledgers[inner_book(outer)]
+        if name not in inner.scores or not np.isfinite(scores := inner.aggregate(name)).any():
+            return math.nan
+        errors = None if rule.complexity is None else inner.standard_errors(name)
+        choices[outer] = replace(rule, errors=errors).pick(rule.offset - scores)
+    return float(rule.offset - search.ledger.following(choices).aggregate(name)[0])
+
+
+def _loss_range(ledger: Ledger, name: str, sums: Array) -> LossRange:
+    measure = ledger.measure(name)
+    metric, (low, high) = measure.reading.metric, measure.reading.scale.bounds
+    rows = np.flatnonzero(ledger.splits.tested)
+    if isinstance(metric, RowLoss):
+        if not sums[..., 2].any():
+            return LossRange(0.0, 1.0, effective_size(measure.weight[rows]))
+        return LossRange(low if sums[..., 1].any() else 0.0, high)
+    if metric is None or (low, high) != (0.0, 1.0):
+        root = isinstance(metric, MeanError) and metric.root and measure.how is not How.FOLDS
+        return LossRange(low, high, root=root and low == 0)
+    return LossRange(low, high, metric.trials(measure.target.at(rows), measure.weight[rows]))

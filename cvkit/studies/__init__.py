@@ -1,0 +1,1 @@
+"""Questions about one model or one loss matrix, answered on the tuner's engine."""

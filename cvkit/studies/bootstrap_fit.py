@@ -1,0 +1,135 @@
+"""The bootstrap of any statistic of a fitted model."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.stats import bootstrap
+
+from cvkit.engine.arguments import check_arguments
+from cvkit.engine.inputs import check_data
+from cvkit.engine.refits import refitter
+from cvkit.report.display import Displayed, Layout, number
+from cvkit.report.studies import plot_distribution
+from cvkit.shortcuts.base import BLOCK_CELLS
+from cvkit.splitters.base import count_units
+from cvkit.splitters.bootstrap import BootstrapSplit
+from cvkit.splitters.rows import Array, Seed, check_count, count_rows, draw_seed, encode
+from cvkit.studies.inner import inner_groups
+
+MOST_SHOWN = 30
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class BootstrapFit(Displayed):
+    """The result of `bootstrap_fit`. Each field is a float, or has the statistic's shape."""
+
+    estimate: Any
+    bias: Any
+    standard_error: Any
+    interval: tuple[Any, Any]
+    distribution: Array
+    confidence_level: float
+
+    def _layout(self) -> Layout:
+        level = f"{100 * self.confidence_level:g}%"
+        header = ["", "estimate", "bias", "standard error", f"{level} low", f"{level} high"]
+        columns = [
+            np.ravel(c) for c in (self.estimate, self.bias, self.standard_error, *self.interval)
+        ]
+        size = len(columns[0])
+        rows = [
+            [self._name(i), *(number(c[i]) for c in columns)] for i in range(min(size, MOST_SHOWN))
+        ]
+        notes = [f"The first {MOST_SHOWN} of {size} values are shown."] * (size > MOST_SHOWN)
+        title = f"Bootstrap of {len(self.distribution):,} fits"
+        return Layout(title, table=[header, *rows], notes=notes)
+
+    def _name(self, index: int) -> str:
+        position = np.unravel_index(index, np.shape(self.estimate))
+        return f"statistic{list(map(int, position)) or ''}"
+
+    def plot(self, ax: Any = None, *, index: int = 0) -> Any:
+        """Draw the distribution of the statistic's value number `index`, and return the Axes."""
+        draws = self.distribution.reshape(len(self.distribution), -1)[:, index]
+        estimate, low, high = (np.ravel(v)[index] for v in (self.estimate, *self.interval))
+        name = self._name(index % np.size(self.estimate))
+        return plot_distribution(draws, estimate, (low, high), self.confidence_level, name, ax)
+
+
+def bootstrap_fit(
+    estimator: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    statistic: Callable[[Any], Any],
+    n_resamples: int = 1000,
+    confidence_level: float = 0.95,
+    groups: Any = None,
+    random_state: Seed = 0,
+    n_jobs: int | None = None,
+) -> BootstrapFit:
+    """Estimate the sampling error of a statistic by refitting on rows drawn with replacement.
+
+    It assumes that the rows, or the groups, are independent. The interval is the percentile one.
+
+    Parameters
+    ----------
+    estimator, X, y, confidence_level, random_state, n_jobs
+        As for `CVTuner`.
+    statistic : callable
+        Takes the fitted estimator and returns a number or an array of fixed shape.
+    n_resamples : int, default=1000
+    groups : array-like of shape (n_rows,), optional
+        Whole groups are drawn.
+
+    Returns
+    -------
+    BootstrapFit
+        The `estimate` on all rows, its `bias`, `standard_error` and `interval`, the `distribution`
+        with one row for each resample, and `plot()`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import LinearRegression
+    >>> from cvkit import bootstrap_fit
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> result = bootstrap_fit(LinearRegression(), X, y, statistic=lambda model: model.coef_)
+    >>> result.standard_error.shape
+    (10,)
+    """
+    check_arguments(confidence_level=confidence_level, n_jobs=n_jobs)
+    check_count("n_resamples", n_resamples, 2)
+    if not callable(statistic):
+        raise TypeError(f"statistic must be a function of the fitted estimator, got {statistic!r}.")
+    X, y, params = check_data(X, y, {"groups": groups})
+    rows = np.arange(count_rows(X))
+    codes = None if groups is None else encode(groups, "groups")[1]
+    n_units = count_units(len(rows), codes, 2, "The bootstrap")
+    extras = inner_groups(estimator, X, params["groups"], BootstrapSplit())
+    with refitter(estimator, X, y, extras, statistic, n_jobs) as refit:
+        estimate = np.asarray(refit([rows], "all rows")[0], dtype=float)
+
+        def on_draws(draws: Array, axis: int) -> Array:
+            counts = (np.bincount(draw, minlength=n_units) for draw in draws)
+            trains = [np.repeat(rows, c if codes is None else c[codes]) for c in counts]
+            values = [np.asarray(value, dtype=float) for value in refit(trains, "a resample")]
+            if any(value.shape != estimate.shape for value in values):
+                raise ValueError("statistic returns another shape on a resample than on all rows.")
+            return np.stack(values, axis=-1)
+
+        result = bootstrap(
+            (np.arange(n_units),),
+            on_draws,
+            n_resamples=n_resamples,
+            batch=max(8, BLOCK_CELLS // len(rows)),
+            vectorized=True,
+            confidence_level=confidence_level,
+            method="percentile",
+            rng=np.random.default_rng(draw_seed(random_state)),
+        )
+    draws = np.moveaxis(result.bootstrap_distribution, -1, 0)
+    bias, bounds = draws.mean(axis=0) - estimate, tuple(result.confidence_interval)
+    return BootstrapFit(estimate[()], bias, result.standard_error, bounds, draws, confidence_level)

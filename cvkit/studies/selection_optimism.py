@@ -1,0 +1,116 @@
+"""The optimism of the best column in any matrix of held-out losses."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cvkit.engine.arguments import check_arguments
+from cvkit.inference.evidence import Evidence
+from cvkit.inference.optimism import N_RESAMPLES, LossRange, estimate_optimism
+from cvkit.inference.selection import Rule
+from cvkit.report.display import Displayed, Layout, interval, number
+from cvkit.splitters.rows import Array, Seed, check_count, draw_seed, encode
+from cvkit.splitters.units import make_units
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class SelectionOptimism(Displayed):
+    """The result of `selection_optimism`."""
+
+    best_index: int
+    best_loss: float
+    optimism: float
+    corrected_loss: float
+    interval: tuple[float, float]
+    distribution: Array
+    confidence_level: float
+
+    def _layout(self) -> Layout:
+        bounds = interval(self.interval, self.confidence_level)
+        facts = [
+            ("Best candidate", f"{self.best_index}, with loss {number(self.best_loss)}"),
+            ("Optimism", number(self.optimism)),
+            ("Corrected loss", f"{number(self.corrected_loss)}, {bounds}"),
+        ]
+        notes = ["It takes at least 2 rows or groups."] * math.isnan(self.optimism)
+        return Layout("Selection optimism", facts, notes=notes)
+
+
+def selection_optimism(
+    losses: Any,
+    *,
+    groups: Any = None,
+    confidence_level: float = 0.95,
+    n_resamples: int = N_RESAMPLES,
+    random_state: Seed = 0,
+) -> SelectionOptimism:
+    """Estimate how much picking the lowest mean loss flatters it.
+
+    This is `CVTuner`'s default estimate, for held-out losses from any source. It assumes that the
+    rows, or the groups, are independent.
+
+    Parameters
+    ----------
+    losses : array-like of shape (n_rows, n_candidates)
+        A matrix of 0s and 1s is 0/1 loss. A candidate with a loss that is not finite cannot win.
+    groups : array-like of shape (n_rows,), optional
+        Rows with one label are resampled together.
+    confidence_level : float, default=0.95
+    n_resamples : int, default=1000
+    random_state : int, RandomState, Generator or None, default=0
+
+    Returns
+    -------
+    SelectionOptimism
+        `best_index`, `best_loss`, `optimism`, `corrected_loss`, its `interval`, and the
+        `distribution`: for each resample, its winner's loss on the rows left out.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from cvkit import selection_optimism
+    >>> coin_flips = np.random.default_rng(0).integers(2, size=(100, 50))
+    >>> result = selection_optimism(coin_flips)
+    >>> result.best_loss < 0.42 < result.corrected_loss
+    True
+    """
+    check_arguments(confidence_level=confidence_level)
+    check_count("n_resamples", n_resamples, 2)
+    matrix = np.asarray(losses, dtype=float)
+    if matrix.ndim != 2 or not matrix.size:
+        raise ValueError(
+            f"losses must be a rows × candidates matrix, but has shape {matrix.shape}."
+        )
+    codes = None if groups is None else encode(groups, "groups")[1]
+    if codes is not None and len(codes) != len(matrix):
+        raise ValueError(f"losses has {len(matrix)} rows, but groups has {len(codes)}.")
+    eligible = np.flatnonzero(np.isfinite(matrix).all(axis=0))
+    if not len(eligible):
+        raise ValueError("Every candidate has a loss that is NaN or infinite.")
+    matrix = matrix if len(eligible) == matrix.shape[1] else matrix[:, eligible]
+    limits = LossRange(0.0 if matrix.min() >= 0 else -math.inf)
+    if ((matrix == 0) | (matrix == 1)).all():
+        limits = LossRange(0.0, 1.0, len(matrix))
+    means = matrix.mean(axis=0)
+    best = int(Rule().pick(means))
+    estimate = estimate_optimism(
+        Evidence.of_units(matrix, make_units(np.ones(len(matrix)), codes)),
+        Rule(),
+        best,
+        float(means[best]),
+        limits,
+        confidence_level=confidence_level,
+        seed=draw_seed(random_state),
+        n_resamples=n_resamples,
+    )
+    return SelectionOptimism(
+        int(eligible[best]),
+        float(means[best]),
+        estimate.optimism,
+        estimate.corrected,
+        estimate.interval,
+        estimate.distribution,
+        confidence_level,
+    )
