@@ -1,0 +1,18 @@
+import os
+
+import pytest
+from hypothesis import settings
+from threadpoolctl import threadpool_limits
+
+os.environ["MPLBACKEND"] = "agg"
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def one_thread():
+    """scikit-learn breaks tied distances differently for each number of threads."""
+    import sklearn.neighbors  # noqa: F401  (loads the OpenMP runtime, so that it is limited too)
+
+    with threadpool_limits(1):
+        yield
