@@ -1,5 +1,7 @@
 """The plot of a search: CV loss against a parameter."""
 
+import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -7,88 +9,179 @@ import numpy as np
 from cvkit.engine.candidates import levels
 from cvkit.engine.findings import Findings
 from cvkit.inference.selection import Rule
-from cvkit.report.axes import get_axes, legend_below, place, plain, show_tick
+from cvkit.report.axes import ACCENT, add_legend, get_axes, ink, plain
+from cvkit.report.display import number, percent
+from cvkit.report.margin import cut_outliers, mark_top
+from cvkit.report.ticks import NOT_SET, place, show_setting, tell_apart
 from cvkit.splitters.rows import Array
 
 MOST_CURVES = 8
+MOST_MARKERS = 100
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Candidates from left to right, and for each whether the line passes through it."""
+
+    label: str
+    members: Array
+    joined: Array
 
 
 def plot_curve(findings: Findings, complexity: Array | None, param: str | None, ax: Any) -> Any:
-    candidates, codes = findings.candidates, levels(findings.candidates)
-    names = list(dict.fromkeys(name for candidate in candidates for name in candidate))
+    """`complexity` ranks the candidates for the one-SE rule, if their order is known."""
     if not findings.scale.label:
         raise ValueError("There is no one loss to plot: set refit to the name of a metric.")
-    if param is not None and param not in names:
-        raise ValueError(f"param must be one of {names}, got {param!r}.")
-    if param is None:
-        sizes = {name: codes[name].max() if name in codes else 0 for name in names}
-        param = max(names, key=sizes.__getitem__, default="")
+    codes = levels(findings.candidates)
+    param = _choose_param(findings, codes, param)
     ax = get_axes(ax)
-    values = [candidate.get(param, "not set") for candidate in candidates]
-    x, ordered = place(ax, param, values)
-    others = [name for name in codes if name != param]
-    series = {"CV loss" + ", best of the other settings" * bool(others): np.arange(len(x))}
-    if len(others) == 1 and len(set(codes[others[0]])) <= MOST_CURVES:
-        (other,), series = others, {}
-        for code in dict.fromkeys(codes[other].tolist()):
-            members = np.flatnonzero(codes[other] == code)
-            value = show_tick(candidates[members[0]].get(other, "not set"))
-            series[f"{plain(other, 24)}={value}"] = members
-    for index, (label, members) in enumerate(series.items()):
-        if not ordered:
-            x[members] += (index - (len(series) - 1) / 2) * 0.5 / len(series)
-        _draw(
-            ax, findings, x, _best_at_each(x, findings.losses, members), label, ordered, not index
-        )
-    _mark(ax, findings, x, complexity)
-    ax.set_ylabel(plain(f"loss ({findings.scale.label})"))
-    legend_below(ax)
+    absent = NOT_SET if param else "the estimator as given"
+    x, joined = place(ax, param, [c.get(param, absent) for c in findings.candidates])
+    others = {name: code for name, code in codes.items() if name != param}
+    curves = _curves(findings, others, x, joined)
+    for index, curve in enumerate(curves):
+        x[curve.members[~curve.joined]] += (index - (len(curves) - 1) / 2) * 0.5 / len(curves)
+    # The curves come first, so that they stand together in the legend.
+    colours = [_draw_losses(ax, findings, x, curve) for curve in curves]
+    for curve, colour in zip(curves, colours, strict=True):
+        _draw_beside(ax, findings, x, curve, colour)
+    _mark_choices(ax, findings, x, complexity)
+    _mark_absent(ax, findings, x, np.concatenate([curve.members for curve in curves]))
+    _mark_estimate(ax, findings, x)
+    ax.set_ylabel(plain(f"loss ({findings.scale.label})", 44))
+    add_legend(ax)
     return ax
 
 
-def _best_at_each(x: Array, losses: Array, members: Array) -> Array:
-    """For each position from left to right, the member with the lowest loss there."""
-    members = members[np.lexsort((losses[members], x[members]))]
-    members = members[np.unique(x[members], return_index=True)[1]]
-    return members
+def _choose_param(findings: Findings, codes: dict[str, Array], param: str | None) -> str:
+    names = list(dict.fromkeys(name for candidate in findings.candidates for name in candidate))
+    if param is None:
+        return max(names, key=lambda n: codes[n].max() if n in codes else -1, default="")
+    if param not in names:
+        raise ValueError(f"param must be one of {names}, got {param!r}.")
+    return param
 
 
-def _draw(
-    ax: Any, findings: Findings, x: Array, members: Array, label: str, ordered: bool, first: bool
-) -> None:
-    x, losses, errors = x[members], findings.losses[members], findings.errors[members]
-    style = {"marker": "o", "markersize": 3 if ordered else 5}
-    (line,) = ax.plot(x, losses, linestyle="-" if ordered else "none", label=label, **style)
-    spread = {"color": line.get_color(), "label": "± 1 standard error" if first else None}
-    if ordered and np.isfinite(losses).sum() > 1:
-        ax.fill_between(x, losses - errors, losses + errors, alpha=0.15, linewidth=0, **spread)
-    else:
-        ax.vlines(x, losses - errors, losses + errors, alpha=0.4, linewidth=5, **spread)
+def _curves(findings: Findings, others: dict[str, Array], x: Array, joined: Array) -> list[Curve]:
+    """One curve for each value of the other parameter, or one for the best at each position."""
+
+    def curve(label: str, members: Array) -> Curve:
+        members = members[np.lexsort((findings.losses[members], x[members]))]
+        members = members[np.unique(x[members], return_index=True)[1]]
+        return Curve(label, members, joined[members])
+
+    everyone = np.arange(len(x))
+    if not others:
+        return [curve("CV loss", everyone)]
+    (name, codes), *rest = others.items()
+    if not rest and len(distinct := dict.fromkeys(codes.tolist())) <= MOST_CURVES:
+        groups = [np.flatnonzero(codes == code) for code in distinct]
+        values = (findings.candidates[group[0]].get(name, NOT_SET) for group in groups)
+        start = plain(name if len(name) <= 20 else name.rpartition("__")[2] or name, 20)
+        labels = tell_apart([f"{start}={plain(show_setting(v), 40).lstrip()}" for v in values])
+        return list(map(curve, labels, groups))
+    best = curve("CV loss, best of the other settings", everyone)
+    if len(best.members) < len(x):
+        return [best]
+    # As in a random search: neighbours differ in other settings too, so a line would mislead.
+    return [Curve("CV loss, other settings vary", best.members, np.zeros(len(x), dtype=bool))]
+
+
+def _draw_losses(ax: Any, findings: Findings, x: Array, curve: Curve) -> Any:
+    """Returns the curve's colour."""
+    size = 5 if not curve.joined.any() else 3
+    marker = "o" if curve.joined.sum() <= MOST_MARKERS or findings.dropped.any() else ""
+    line = {"marker": marker, "markersize": size, "linestyle": "-"}
+    return _trace(ax, x, findings.losses, curve, curve.label, line, {"marker": "o", "ms": size})
+
+
+def _trace(
+    ax: Any,
+    x: Array,
+    values: Array,
+    curve: Curve,
+    label: str | None,
+    line: dict[str, Any],
+    dots: dict[str, Any],
+    colour: Any = None,
+) -> Any:
+    """Draw the joined members as a line and the others as dots. Returns their colour."""
+    dots = dots | {"linestyle": "none"}
+    for part, look in ((curve.joined, line), (~curve.joined, dots)):
+        if len(members := curve.members[part]):
+            (drawn,) = ax.plot(x[members], values[members], color=colour, label=label, **look)
+            colour, label = drawn.get_color(), None
+    return colour
+
+
+def _once(ax: Any, label: str) -> str | None:
+    """The label, unless the legend already has it."""
+    return None if label in ax.get_legend_handles_labels()[1] else label
+
+
+def _draw_beside(ax: Any, findings: Findings, x: Array, curve: Curve, colour: Any) -> None:
+    """The standard error, as a band along the line and as bars elsewhere, and the training loss."""
+    losses, errors = findings.losses[curve.members], findings.errors[curve.members]
+    known = np.isfinite(losses) & np.isfinite(errors)
+    low, high = (np.where(known, losses, np.nan) + sign * errors for sign in (-1, 1))
+    on_line = np.pad(known & curve.joined, 1)
+    band, at = on_line[1:-1] & (on_line[:-2] | on_line[2:]), x[curve.members]
+    label = "± 1 standard error"
+    if band.any():
+        look = {"alpha": 0.18, "linewidth": 0, "label": _once(ax, label)}
+        ax.fill_between(at, low, high, where=band, color=colour, **look)
+    if (bars := known & ~band).any():
+        look = {"alpha": 0.3, "linewidth": min(5, 100 / bars.sum()), "label": _once(ax, label)}
+        ax.vlines(at[bars], low[bars], high[bars], color=colour, **look)
     if findings.training_losses is not None:
-        look = {"linestyle": "--"} if ordered else {"linestyle": "none", "marker": "x"}
-        name = "training loss" if first else None
-        ax.plot(x, findings.training_losses[members], color=line.get_color(), label=name, **look)
+        line = {"linestyle": "--", "marker": "+" if curve.joined.sum() == 1 else ""}
+        name = _once(ax, "training loss")
+        _trace(ax, x, findings.training_losses, curve, name, line, {"marker": "+"}, colour)
 
 
-def _mark(ax: Any, findings: Findings, x: Array, complexity: Array | None) -> None:
-    ink, losses, offset = ax.xaxis.label.get_color(), findings.losses, findings.scale.offset
-    point = {"linestyle": "none", "color": ink, "zorder": 4}
-    lowest = int(Rule(offset).pick(losses))
-    ax.plot(x[lowest], losses[lowest], marker="*", markersize=11, label="minimum", **point)
-    if complexity is not None:
+def _mark_choices(ax: Any, findings: Findings, x: Array, complexity: Array | None) -> None:
+    losses, offset, best = findings.losses, findings.scale.offset, findings.best
+
+    def mark(index: int, marker: str, label: str, fill: Any = "none") -> int:
+        look = {"linestyle": "none", "color": ink(ax), "markersize": 11, "zorder": 4}
+        ax.plot(x[index], losses[index], marker=marker, markerfacecolor=fill, label=label, **look)
+        return index
+
+    marked = [mark(int(Rule(offset).pick(losses)), "*", "minimum", ink(ax))]
+    if complexity is not None and len(losses) > 1:
         simple = int(Rule(offset, complexity, findings.errors).pick(losses))
-        look = {"marker": "s", "markersize": 11, "markerfacecolor": "none"}
-        ax.plot(x[simple], losses[simple], label="one-SE choice", **look, **point)
-    estimate = findings.estimate
-    if findings.best is not None and np.isfinite(estimate.interval).all():
-        low, high = estimate.interval
-        ax.errorbar(
-            x[findings.best],
-            estimate.corrected,
-            [[estimate.corrected - low], [high - estimate.corrected]],
-            marker="D",
-            markersize=5,
-            capsize=4,
-            label=f"corrected loss, {100 * findings.confidence_level:g}% interval",
-            **(point | {"color": "crimson", "zorder": 3}),
-        )
+        marked.append(mark(simple, "s", "one-SE choice"))
+    if best is not None and best not in marked:
+        mark(best, "o", "winner")
+
+
+def _mark_absent(ax: Any, findings: Findings, x: Array, drawn: Array) -> None:
+    """Say why a drawn candidate has no point."""
+    x, losses, errors = x[drawn], findings.losses[drawn], findings.errors[drawn]
+    failed, dropped = findings.failed[drawn], findings.dropped[drawn]
+    mark_top(ax, x[failed], "x", "failed")
+    mark_top(ax, x[dropped & ~failed], "|", "dropped by the race")
+    mark_top(ax, x[~(np.isfinite(losses) | failed | dropped)], "d", "loss not finite")
+    if math.isinf(findings.scale.bounds[1]):
+        losses = np.where(np.isfinite(losses), losses, np.nan)
+        others = [losses - errors, losses + errors]
+        if findings.training_losses is not None:
+            others.append(findings.training_losses[drawn])
+        estimate = findings.estimate
+        keep = findings.best_loss, estimate.corrected, *estimate.interval
+        cut_outliers(ax, x, losses, others, keep)
+
+
+def _mark_estimate(ax: Any, findings: Findings, x: Array) -> None:
+    corrected, (low, high) = findings.estimate.corrected, findings.estimate.interval
+    if not math.isfinite(corrected):
+        return
+    label, reach = "corrected loss", None
+    if not ax.get_autoscaley_on() and corrected > ax.get_ylim()[1]:
+        label += f" {number(corrected)} (off the scale)"
+    if math.isfinite(high - low):
+        label += f", {percent(findings.confidence_level)} interval"
+        reach = [[max(0, corrected - low)], [max(0, high - corrected)]]
+    # Wider than the star, which would hide a dot when the optimism is small.
+    look = {"marker": "_", "markersize": 20, "markeredgewidth": 2, "linestyle": "none"}
+    ax.errorbar(x[findings.best], corrected, reach, color=ACCENT, label=label, zorder=3, **look)

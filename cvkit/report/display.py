@@ -23,19 +23,22 @@ class Layout:
     notes: Sequence[str] = ()
 
     def text(self) -> str:
-        lines = [self.title]
+        lines = [printable(self.title)]
         indent = max((len(label) for label, _ in self.facts), default=0) + 4
         for label, value in self.facts:
             lines += _wrap(value, f"  {label}".ljust(indent))
-        widths = [max(map(len, column)) for column in zip(*self.table, strict=True)]
-        for first, *rest in self.table:
+        table = [list(map(printable, row)) for row in self.table]
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        if self.facts and table:
+            lines.append("")
+        for first, *rest in table:
             cells = [first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]
             lines.append("  " + "  ".join(cells))
         if self.notes:
             lines.append("Notes")
         for note in self.notes:
             lines += _wrap(note, "  - ")
-        return "\n".join(_printable(line) for line in lines)
+        return "\n".join(lines)
 
     def html(self) -> str:
         facts = [
@@ -64,7 +67,7 @@ class Layout:
 
 def _wrap(text: str, start: str) -> list[str]:
     return textwrap.wrap(
-        text,
+        printable(text),
         WIDTH,
         initial_indent=start,
         subsequent_indent=" " * len(start),
@@ -73,12 +76,13 @@ def _wrap(text: str, start: str) -> list[str]:
     )
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
+    """Line breaks and control characters as their escapes."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def _text(text: str) -> str:
-    return escape(_printable(text)).replace("$", "<span>$</span>")
+    return escape(printable(text)).replace("$", "<span>$</span>")
 
 
 def _cell(tag: str, text: str, align: str) -> str:
@@ -118,14 +122,22 @@ class Displayed:
 
 
 def number(value: Any) -> str:
-    return (
-        "n/a"
-        if math.isnan(value)
-        else f"{value + 0.0:,.0f}"
-        if 1e4 <= abs(value) < 1e12
-        else f"{value + 0.0:.4g}"
-    )
+    """Four significant digits, or all the digits of a large whole number."""
+    if math.isnan(value):
+        return "n/a"
+    # Adding zero turns -0.0 into 0.0.
+    return f"{value:,.0f}" if 9999.5 <= abs(value) < 1e12 else f"{value + 0.0:.4g}"
+
+
+def count(how_many: int, noun: str) -> str:
+    return f"{how_many:,} {noun}{'' if how_many == 1 else 's'}"
+
+
+def percent(fraction: float) -> str:
+    return f"{100 * fraction:g}%"
 
 
 def interval(bounds: Sequence[Any], confidence_level: float) -> str:
-    return f"{100 * confidence_level:g}% interval {number(bounds[0])} to {number(bounds[1])}"
+    if any(map(math.isnan, bounds)):
+        return "no interval"
+    return f"{percent(confidence_level)} interval {number(bounds[0])} to {number(bounds[1])}"

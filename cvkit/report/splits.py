@@ -1,5 +1,6 @@
 """A picture of a splitter."""
 
+from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
@@ -7,20 +8,30 @@ import numpy as np
 
 from cvkit.engine.inputs import check_data
 from cvkit.metrics.target import Target
-from cvkit.report.axes import get_axes, legend_below
+from cvkit.report.axes import add_legend, get_axes, plain
 from cvkit.splitters.choice import choose_splitter
-from cvkit.splitters.rows import count_rows, encode
-from cvkit.splitters.splits import make_splits
+from cvkit.splitters.rolling import RollingOriginSplit, time_codes
+from cvkit.splitters.rows import Array, count_rows, encode
+from cvkit.splitters.splits import Split, Splits, make_splits
 
-MOST_SPLITS = 50
-MOST_COLUMNS = 2000
-ROLES = {"unused": "#dddddd", "train": "#4c78a8", "train, repeated": "#1f3b5c", "test": "#f58518"}
+MOST_SPLITS = 30
+MOST_COLUMNS = 500
+MOST_NAMED_CLASSES = 6
+ROLES = {
+    "unused": "#80808040",
+    "train": "#4c78a8",
+    "train, repeated": "#27496d",
+    "test": "#f58518",
+}
+CLASS_COLOURS = ("#54a24b", "#b279a2", "#eeca3b", "#72b7b2", "#e45756", "#9d755d")
+GROUP_COLOURS = ("#666666", "#bbbbbb")
 
 
 def plot_splits(cv: Any, X: Any, y: Any = None, *, groups: Any = None, ax: Any = None) -> Any:
     """Draw which rows each split trains and tests on, and return the matplotlib Axes.
 
-    The first 50 splits are drawn, and beyond 2,000 rows an evenly spaced sample of the rows.
+    Rows are sorted by time or by group, where there is one. At most 30 splits and a sample of 500
+    rows are drawn, and the axes' labels say so.
 
     Parameters
     ----------
@@ -30,46 +41,115 @@ def plot_splits(cv: Any, X: Any, y: Any = None, *, groups: Any = None, ax: Any =
     y, groups : array-like of shape (n_rows,), optional
         Classes and groups get a strip of their own.
     ax : Axes, optional
+
+    Examples
+    --------
+    >>> from cvkit import RollingOriginSplit, plot_splits
+    >>> ax = plot_splits(RollingOriginSplit(4, gap=2), range(60))
+    >>> [text.get_text() for text in ax.get_legend().get_texts()]
+    ['unused', 'train', 'test']
     """
     X, y, params = check_data(X, y, {"groups": groups})
     n_rows, target = count_rows(X), Target.of(y, classifier=True)
     codes = None if groups is None else encode(groups, "groups")[1]
-    classes = target.classes is not None and len(target.classes) <= max(2, n_rows // 3)
-    response = target.values if target.numeric and not classes else None
-    choice = choose_splitter(cv, X, y, codes, stratify=classes, response=response, seed=0)
+    classes = target.classes
+    if classes is not None and target.numeric and len(classes) > max(2, n_rows // 3):
+        classes = None
+    response = target.values if target.numeric and classes is None else None
+    splitter = choose_splitter(
+        cv, X, y, codes, stratify=classes is not None, response=response, seed=0
+    ).splitter
     # Groups are not checked here: seeing a leak is one reason to draw the splits.
-    splits = make_splits(choice.splitter, X, y, params, None)
-    ax = get_axes(ax)
-    from matplotlib.colors import ListedColormap
+    splits = make_splits(splitter, X, y, params, None)
+    key, meaning = codes, "group"
+    if groups is None or isinstance(splitter, RollingOriginSplit):
+        key, meaning, codes = time_codes(X, y, groups), "time", None
+    order = np.arange(n_rows) if key is None else np.argsort(key, kind="stable")
+    drawn, which = _sample_splits(splits)
+    rows = _sample_rows(order, list(drawn.values()))
 
-    shown = np.linspace(0, n_rows - 1, min(n_rows, MOST_COLUMNS)).round().astype(int)
-    roles = np.zeros((min(len(splits), MOST_SPLITS), len(shown)), dtype=int)
-    for index, split in enumerate(islice(splits, MOST_SPLITS)):
+    ax = get_axes(ax)
+    ticks = _draw_roles(ax, drawn, rows, n_rows)
+    height = max(0.4, len(drawn) / 16) if len(drawn) > 1 else 0.15
+    if classes is not None:
+        colours = _name_classes(ax, classes)
+        ticks[_draw_strip(ax, target.codes[rows], colours, height)] = "class"
+    if codes is not None:
+        stripes = np.unique(codes[rows], return_inverse=True)[1] % 2
+        ticks[_draw_strip(ax, stripes, GROUP_COLOURS, height)] = "group"
+    ax.set_yticks(list(ticks), list(ticks.values()))
+    ax.locator_params(axis="x", integer=True)
+    sorted_by = f", sorted by {meaning}" * bool((np.diff(order) < 0).any())
+    sample = f" ({len(rows)} of {n_rows:,} drawn)" * (len(rows) < n_rows)
+    ax.set(xlabel=f"row{sorted_by}{sample}", ylabel=f"split{which}")
+    add_legend(ax)
+    return ax
+
+
+def _sample_splits(splits: Splits) -> tuple[dict[int, Split], str]:
+    """The first splits, or of one long round such as leave-one-out, some from end to end."""
+    if len(splits) <= MOST_SPLITS:
+        return dict(enumerate(splits)), ""
+    count = f"{MOST_SPLITS} of {len(splits):,}"
+    if len(splits.rounds) > 1:
+        return dict(enumerate(islice(splits, MOST_SPLITS))), f" (first {count})"
+    wanted = set(np.linspace(0, len(splits) - 1, MOST_SPLITS).round().astype(int).tolist())
+    return {i: split for i, split in enumerate(splits) if i in wanted}, f" ({count} drawn)"
+
+
+def _sample_rows(order: Array, splits: Sequence[Split]) -> Array:
+    """One row from each stretch of `order`, such that even a tiny test set shows."""
+    edges = np.linspace(0, len(order), min(len(order), MOST_COLUMNS) + 1).astype(int)
+    # Evenly spaced rows could fall in step with a pattern, such as classes that alternate.
+    rows = order[np.random.default_rng(0).integers(edges[:-1], edges[1:])]
+    position = np.argsort(order)
+    for split in splits:
+        if not np.isin(rows, split.test).any():
+            rows[np.searchsorted(edges, position[split.test[0]], "right") - 1] = split.test[0]
+    return np.asarray(rows)
+
+
+def _draw_roles(ax: Any, splits: dict[int, Split], rows: Array, n_rows: int) -> dict[float, str]:
+    """One bar for each split. Returns the ticks."""
+    roles = np.zeros((len(splits), len(rows)), dtype=int)
+    for bar, split in zip(roles, splits.values(), strict=True):
         role = np.bincount(split.train, minlength=n_rows).clip(max=2)
         role[split.test] = 3
-        roles[index] = role[shown]
-    look = {"aspect": "auto", "interpolation": "nearest", "vmin": 0}
-    span, bottom = (-0.5, n_rows - 0.5), len(roles) - 0.5
-    colours = ListedColormap(list(ROLES.values()))
-    ax.imshow(roles, cmap=colours, vmax=3, extent=(*span, bottom, -0.5), **look)
-    ax.hlines(
-        np.arange(1, len(roles)) - 0.5,
-        *span,
-        color=ax.get_facecolor(),
-        linewidth=min(3, 30 / len(roles)),
-    )
-    ticks = {index: str(index) for index in range(0, len(roles), -(-len(roles) // 12))}
-    height: Any = max(0.5, len(roles) / 16)
-    for name, labels in (("class", target.codes if classes else None), ("group", codes)):
-        if labels is not None:
-            top, bottom = bottom + 0.3 * height, bottom + 1.3 * height
-            ax.imshow([labels[shown] % 8], cmap="Set2", vmax=7, extent=(*span, bottom, top), **look)
-            ticks[bottom - height / 2] = name
-    ax.set_yticks(list(ticks), list(ticks.values()))
-    cut = f" (first {len(roles)} of {len(splits):,})" * (len(splits) > len(roles))
-    ax.set(xlim=span, ylim=(bottom, -0.5), xlabel="row", ylabel=f"split{cut}")
+        bar[:] = role[rows]
+    span = (-0.5, n_rows - 0.5)
+    _draw_cells(ax, roles, list(ROLES.values()), (*span, len(roles) - 0.5, -0.5))
+    gaps = np.arange(1, len(roles)) - 0.5
+    ax.hlines(gaps, *span, color=ax.get_facecolor(), linewidth=min(3, 30 / len(roles)))
     for code, (name, colour) in enumerate(ROLES.items()):
         if (roles == code).any():
-            ax.fill([], [], color=colour, label=name)
-    legend_below(ax, 4)
-    return ax
+            ax.fill([], [], facecolor=colour, label=name)
+    labels = list(enumerate(map(str, splits)))
+    return dict(labels[:: -(-len(labels) // 12)])
+
+
+def _name_classes(ax: Any, classes: Array) -> Sequence[Any]:
+    """A colour for each class, and its entry in the legend if they are few."""
+    from matplotlib import colormaps
+
+    if len(classes) > MOST_NAMED_CLASSES:
+        return list(colormaps["viridis"](np.linspace(0, 1, len(classes))))
+    for label, colour in zip(classes, CLASS_COLOURS, strict=False):
+        ax.fill([], [], facecolor=colour, label=plain(f"class {label}", 30))
+    return CLASS_COLOURS
+
+
+def _draw_strip(ax: Any, codes: Array, colours: Sequence[Any], height: float) -> float:
+    """Add a strip under the last image. Returns the height of its middle."""
+    left, right, above, _ = ax.images[-1].get_extent()
+    top = float(above + 0.3 * height)
+    _draw_cells(ax, codes[None], colours, (left, right, top + height, top))
+    return top + height / 2
+
+
+def _draw_cells(ax: Any, codes: Array, colours: Sequence[Any], extent: tuple[float, ...]) -> None:
+    from matplotlib.colors import ListedColormap
+
+    scale = {"cmap": ListedColormap(colours), "vmin": -0.5, "vmax": len(colours) - 0.5}
+    ax.imshow(codes, extent=extent, origin="upper", aspect="auto", interpolation="nearest", **scale)
+    ax.set(xlim=extent[:2], ylim=(extent[2], -0.5))
+    ax.grid(False)

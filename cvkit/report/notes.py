@@ -1,0 +1,94 @@
+"""What a reader of the summary should beware of."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from cvkit.engine.candidates import levels
+from cvkit.engine.failures import show_candidate, show_value
+from cvkit.engine.findings import Findings
+from cvkit.inference.selection import TIE, Rule
+from cvkit.report.display import count
+from cvkit.report.edges import open_side
+from cvkit.splitters.rows import Array
+
+LEAKAGE = "Only selection is corrected, not leakage from steps fitted before the data was split."
+SWAMPED = (
+    "The optimism exceeds the CV loss itself, and some candidates have huge losses. They can win "
+    "resamples that lack their worst rows, and so swamp the estimate. Try a grid without them."
+)
+
+
+def list_notes(findings: Findings) -> Iterator[str]:
+    if findings.order_note:
+        yield findings.order_note
+    yield from _on_missing_losses(findings)
+    if findings.best is not None and math.isfinite(findings.best_loss):
+        yield from _on_the_grid(findings, findings.best)
+    if _is_swamped(findings):
+        yield SWAMPED
+    yield LEAKAGE
+
+
+def _on_missing_losses(findings: Findings) -> Iterator[str]:
+    total = count(len(findings.candidates), "candidate")
+    if findings.failed.any():
+        yield f"{findings.failed.sum():,} of {total} failed, and cannot win."
+    yield from (f"Failed: {cause}" for cause in findings.causes)
+    if findings.dropped.any():
+        yield f"The race dropped {findings.dropped.sum():,} of {total}."
+    others = ~(np.isfinite(findings.losses) | findings.failed | findings.dropped)
+    if findings.scale.label and others.any():
+        yield f"{others.sum():,} of {total} had a loss that is not finite, and cannot win."
+
+
+def _on_the_grid(findings: Findings, best: int) -> Iterator[str]:
+    candidates, offset = findings.candidates, findings.scale.offset
+    scores, codes = offset - findings.losses, levels(candidates)
+    tied = np.flatnonzero(_same(scores, scores[best]))
+    if len(tied) > 1:
+        other = show_candidate(candidates[tied[tied != best][0]])
+        first = " The first in grid order wins." * bool(tied[0] == best)
+        rivals = other if len(tied) == 2 else f"{len(tied) - 1:,} others, such as {other}"
+        yield f"A tie: the winner shares its loss with {rivals}.{first}"
+    lowest = int(Rule(offset).pick(findings.losses))
+    lowest = best if lowest in tied else lowest
+    level = _same(scores, scores[lowest])
+    for name, code in codes.items():
+        if _has_no_effect(name, codes, scores):
+            yield f"{name} has no effect on the CV loss."
+            continue
+        # Where another value does as well, the curve is level and does not point past the edge.
+        if (code[level] == code[lowest]).all() and (side := open_side(name, lowest, candidates)):
+            setting = f"{name}={show_value(candidates[lowest][name])}"
+            subject = setting if lowest == best else f"The lowest loss, at {setting},"
+            yield f"{subject} is on the edge of the grid: a {side} value may do better."
+        if code[best] != code[lowest] and (side := open_side(name, best, candidates)):
+            setting = f"{name}={show_value(candidates[best][name])}"
+            yield f"{setting} is on the edge of the grid: the rule may prefer a {side} value."
+
+
+def _is_swamped(findings: Findings) -> bool:
+    loss = abs(findings.best_loss)
+    if math.isfinite(findings.scale.bounds[1]) or not 0 < loss < findings.estimate.optimism:
+        return False
+    return bool((findings.losses > 100 * loss).any())
+
+
+def _same(scores: Array, others: Array) -> Array:
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.isfinite(others) & (np.abs(scores - others) <= TIE * np.abs(others)))
+
+
+def _has_no_effect(name: str, codes: dict[str, Array], scores: Array) -> bool:
+    """Whether candidates that differ only here always tie, and each value was so compared."""
+    rows = np.flatnonzero(codes[name] >= 0)
+    own, scores, group = codes[name][rows], scores[rows], np.zeros(len(rows), dtype=np.int64)
+    for code in (code for other, code in codes.items() if other != name):
+        group = np.unique(group * (code.max() + 2) + code[rows] + 1, return_inverse=True)[1]
+    twin = np.unique(group, return_index=True)[1][group]
+    same, unscored = _same(scores, scores[twin]), ~np.isfinite(scores)
+    compared = same & (own != own[twin])
+    covered = np.isin(own, np.concatenate([own[compared], own[twin[compared]]]))
+    return bool(covered.all() and (same | (unscored & unscored[twin])).all())
