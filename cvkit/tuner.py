@@ -368,7 +368,7 @@ class CVTuner(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         if routing_enabled():
             params = process_routing(self, "score", **params).scorer["score"]
         elif set(params) - {"sample_weight"}:
-            raise ValueError(f"Passing {sorted(params)} needs enable_metadata_routing=True.")
+            raise ValueError(f"{sorted(params)} is only supported if enable_metadata_routing=True.")
         scorer = self.scorer_[self.refit] if isinstance(self.scorer_, dict) else self.scorer_
         score = scorer(self.best_estimator_, X, y, **params)
         return score[self.refit] if isinstance(score, dict) else score
@@ -394,6 +394,16 @@ class CVTuner(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         """Where `fit` and `score` send metadata when routing is on."""
         scorer, _ = make_scorers(self.estimator, self.loss, self.scoring)
         return make_router(type(self).__name__, self.estimator, scorer, self.cv)
+
+    def _sk_visual_block_(self) -> Any:
+        """scikit-learn's hook for its notebook diagram, which shows the winner once there is one."""
+        from sklearn.utils._repr_html.estimator import _VisualBlock
+
+        key = "best_estimator_" if hasattr(self, "best_estimator_") else "estimator"
+        shown = getattr(self, key)
+        return _VisualBlock(
+            "parallel", [shown], names=[f"{key}: {type(shown).__name__}"], name_details=[str(shown)]
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)

@@ -3,7 +3,7 @@
 import warnings
 
 import numpy as np
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.model_selection import GridSearchCV, KFold
 
@@ -22,13 +22,23 @@ def assert_same_scores(actual, expected, tolerance=1e-9):
             assert_allclose(actual.cv_results_[key], column, tolerance, tolerance, err_msg=key)
 
 
-def assert_matches_grid_search(estimator, grid, X, y, *, params=None, own=None, **options):
+def assert_identical(actual, expected):
+    """Two tuners agree to the last bit."""
+    assert_same_scores(actual, expected, 0)
+    assert_array_equal(actual.loss_interval_, expected.loss_interval_)
+    assert_array_equal(actual.dropped_, expected.dropped_)
+    assert actual.best_index_ == expected.best_index_
+
+
+def assert_matches_grid_search(
+    estimator, grid, X, y, *, params=None, own=None, tolerance=1e-9, **options
+):
     """CVTuner, with `own` options added, gives GridSearchCV's scores and an equally good winner."""
     expected = GridSearchCV(estimator, grid, **options).fit(X, y, **(params or {}))
     tuner = CVTuner(estimator, grid, **options, **(own or {})).fit(X, y, **(params or {}))
-    assert_same_scores(tuner, expected)
+    assert_same_scores(tuner, expected, tolerance)
     if hasattr(expected, "best_score_"):
-        assert_allclose(tuner.best_score_, expected.best_score_, 1e-9, 1e-9)
+        assert_allclose(tuner.best_score_, expected.best_score_, tolerance, tolerance)
         name = expected.refit if expected.multimetric_ else "score"
         tied = np.isclose(
             expected.cv_results_[f"mean_test_{name}"], expected.best_score_, 1e-9, 1e-12

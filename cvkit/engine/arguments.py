@@ -79,6 +79,6 @@ def check_combination(tuner: Mapping[str, Any]) -> None:
 def check_refit(refit: Any, metrics: Any) -> None:
     if refit and not callable(refit) and not (isinstance(refit, str) and refit in metrics):
         raise ValueError(
-            "For multi-metric scoring, the parameter refit must be set to a scorer key, a "
-            f"function or False; got {refit!r}."
+            "For multi-metric scoring, the parameter refit must be set to a scorer key or a "
+            f"callable to refit by, or to False; got {refit!r}."
         )

@@ -76,7 +76,7 @@ class _Walk:
         sample = Sample(stage.train, self.target, params, self.job.split, prepared)
         serve = self._finals if node.final else self._transformers
         waiting, reason = dict(enumerate(node.branches)), node.refusal
-        if node.shortcut is not ORDINARY and len(waiting) >= node.shortcut.fewest:
+        if node.shortcut is not ORDINARY:
             note = f"{_name(node)}: {node.shortcut.shares}"
             reason = yield from serve(node.shortcut, waiting, sample, _noting(stage, note))
             reason = _explain(reason)

@@ -71,7 +71,13 @@ def _nodes(
         children = () if last else _nodes(chains, members, depth + 1, refusal)
         node = Node(members[0], (), shortcut, reason, chain.pairwise)
         groups.setdefault(key, (node, []))[1].append(Branch(link.step, tuple(members), children))
-    return tuple(replace(node, branches=tuple(branches)) for node, branches in groups.values())
+    nodes = []
+    for node, branches in groups.values():
+        pays = len(branches) >= node.shortcut.fewest
+        nodes.append(
+            replace(node, branches=tuple(branches), shortcut=node.shortcut if pays else ORDINARY)
+        )
+    return tuple(nodes)
 
 
 def restrict(nodes: Sequence[Node], wanted: Container[int]) -> tuple[Node, ...]:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from socket import gethostname
 from typing import Any
 
@@ -87,9 +88,21 @@ class Runner:
     ) -> None:
         self._work, self._store, self._notices = work, store, notices
         self._workers = effective_n_jobs(n_jobs)
-        streams = get_active_backend()[0].supports_return_generator
-        mode = "generator" if streams else "list"
+        self._backend = get_active_backend()[0]
+        mode = "generator" if self._backend.supports_return_generator else "list"
         self._parallel = Parallel(n_jobs, pre_dispatch=pre_dispatch, return_as=mode)
+
+    @cached_property
+    def _sent_work(self) -> Any:
+        """On Dask, a handle to a copy on every worker.
+
+        joblib would send it anew at each stage of a race, and to one worker only, whose death
+        would then cancel the search.
+        """
+        client: Any = getattr(self._backend, "client", None)
+        if not hasattr(client, "scatter"):
+            return self._work
+        return client.scatter(self._work, broadcast=True, hash=False)
 
     def run(self, jobs: Iterable[Task], n_jobs: int) -> Iterator[Outcome]:
         if self._workers == 1 or not n_jobs:
@@ -97,15 +110,11 @@ class Runner:
                 yield from _outcomes(self._work, task, self._store)
             return
         tasks = divide(jobs, n_jobs, self._work.plan, self._workers)
-        for outcomes, notices, saved in self._results(tasks):
+        work, caller = self._sent_work, _process()
+        calls = (delayed(run_task)(work, task, self._store, caller) for task in tasks)
+        for outcomes, notices, saved in self._parallel(calls):
             self._notices.update(dict.fromkeys(notices))
             for outcome in outcomes:
                 if self._store is not None and not saved:
                     self._store.save(outcome)
                 yield outcome
-
-    def _results(self, tasks: Iterator[Task]) -> Iterator[Any]:
-        caller = _process()
-        yield from self._parallel(
-            delayed(run_task)(self._work, t, self._store, caller) for t in tasks
-        )

@@ -33,10 +33,6 @@ class Work:
     prepared: Mapping[int, Any] = field(default_factory=dict)
     """By a final node's key: what its shortcut computed for all splits."""
 
-    def __sizeof__(self) -> int:
-        # Dask sends an argument to each worker once, not with each task, if it looks large.
-        return max(2**20, getattr(self.X, "nbytes", 0))
-
 
 @dataclass(frozen=True)
 class Probe:

@@ -102,7 +102,12 @@ class Probabilistic(SumMetric):
         proba = responses.block("predict_proba")
         if proba.min() < 0 or proba.max() > 1 + 1e-6:
             raise ValueError("predict_proba gave values outside [0, 1].")
-        return cells.sum(self.losses(proba, truth.codes)[..., None])
+        codes = truth.codes
+        # To a semi-supervised model, -1 marks the rows without a label and is no class.
+        assert truth.classes is not None
+        if truth.classes[0] == -1 != responses.fitted_classes[0] and codes.all():
+            proba, codes = proba[..., 1:], codes - 1
+        return cells.sum(self.losses(proba, codes)[..., None])
 
     def losses(self, proba: Array, codes: Array) -> Array:
         raise NotImplementedError

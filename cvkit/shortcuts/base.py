@@ -105,7 +105,7 @@ class Shortcut:
     shares = ""
     """What is shared, for the summary and the manual."""
     fewest = 2
-    """The smallest group for which it pays."""
+    """The smallest group for which it pays: 1 or 2."""
     divisible = False
     """Whether a group's work is mostly per candidate, so that workers can divide it."""
 

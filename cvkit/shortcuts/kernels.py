@@ -50,8 +50,9 @@ class Kernels(Shortcut):
         return "" if plain and np.isfinite(step["coef0"]) else "its kernel's settings are unusual"
 
     def fit(self, steps: Sequence[Step], sample: Sample) -> Iterator[Models]:
-        weights_of(sample)
-        ridge = _is_ridge(steps[0])
+        weight, ridge = weights_of(sample), _is_ridge(steps[0])
+        if weight is not None and not weight.all() and not ridge:
+            raise Declined("libsvm misreads a precomputed kernel when some weights are zero")
         X = _checked(sample.X, ridge)
         if ridge and X.dtype != float:
             raise Declined("in float32 its result depends on the order of the arithmetic")
