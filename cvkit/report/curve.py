@@ -183,5 +183,5 @@ def _mark_estimate(ax: Any, findings: Findings, x: Array) -> None:
         label += f", {percent(findings.confidence_level)} interval"
         reach = [[max(0, corrected - low)], [max(0, high - corrected)]]
     # Wider than the star, which would hide a dot when the optimism is small.
-    look = {"marker": "_", "markersize": 20, "markeredgewidth": 2, "linestyle": "none"}
+    look = {"marker": "_", "markersize": 18, "markeredgewidth": 2, "linestyle": "none"}
     ax.errorbar(x[findings.best], corrected, reach, color=ACCENT, label=label, zorder=3, **look)
