@@ -2,17 +2,17 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from functools import partial
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
-from cvkit.engine.marking import Exam, blocks, mark, needed_methods
+from cvkit.engine.marking import Exam, Paper, blocks, mark, needed_methods
 from cvkit.engine.plan import Node, leaves
 from cvkit.engine.work import TEST, Outcome, Work
 from cvkit.metrics.base import SumMetric
-from cvkit.shortcuts.base import Models, Sample, Step
+from cvkit.shortcuts.base import Models, Sample, Step, once
 from cvkit.shortcuts.ordinary import ORDINARY
 from cvkit.shortcuts.stateless import is_scaler, is_stateless
 from cvkit.splitters.rows import Array
@@ -74,7 +74,7 @@ def _outcomes(
     note = f"{type(node.steps[0].template).__name__}: one fit for all leave-one-out splits"
     seconds, n_fits = seconds / len(ids) / len(rows), models.n_fits
     for part in [rows] if together else rows[:, None]:
-        exam = Exam(TEST, Folds(part, part), "", cache(partial(models.on, None, part)))
+        exam = Exam(Paper(work, TEST, Folds(part, part)), once(partial(models.on, None, part)))
         for block in blocks(work, len(ids), len(part)):
             sheet = mark(work, exam, models, block, ids[block])
             yield Outcome(CLOSED_FORM, ids[block], (sheet,), seconds, n_fits, (note,))

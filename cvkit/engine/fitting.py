@@ -1,7 +1,7 @@
 """The one fit loop: walk the plan on one training set."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from time import perf_counter
 from typing import Any
@@ -10,15 +10,14 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from cvkit.engine.failures import Failure
-from cvkit.engine.marking import Exam, blocks, fail, mark
+from cvkit.engine.marking import Exam, Paper, blocks, fail, mark
 from cvkit.engine.plan import Branch, Node
 from cvkit.engine.work import Job, Outcome, Sheet, Work
 from cvkit.metrics.functions import ScoreTypeError
 from cvkit.metrics.measure import slice_params
-from cvkit.shortcuts.base import Declined, Models, Sample, Shortcut, Step
+from cvkit.shortcuts.base import Declined, Models, Sample, Shortcut, Step, once
 from cvkit.shortcuts.ordinary import ORDINARY
 from cvkit.splitters.rows import Array, private_copy, take, take_columns
-from cvkit.splitters.splits import Folds
 
 Load = Callable[[], Any]
 
@@ -37,9 +36,9 @@ class _Stage:
 
     def after(self, step: Step, fitted: Any, train: Any) -> "_Stage":
         def transform(load: Load) -> Any:
-            return fitted.transform(private_copy(load()))
+            return fitted.transform(step.lend(load()))
 
-        probes = tuple(cache(partial(transform, load)) for load in self.probes)
+        probes = tuple(once(partial(transform, load)) for load in self.probes)
         chain = (*self.fitted, (step.name, fitted))
         return replace(self, train=lambda: train, probes=probes, fitted=chain)
 
@@ -48,32 +47,27 @@ class _Stage:
         return estimator, private_copy(self.raw[probe]())
 
 
-@dataclass
 class _Walk:
-    work: Work
-    job: Job
-    train: Array = field(init=False)
-    folds: list[Folds] = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.train = self.job.split.train
-        self.folds = [probe.folds(self.job.split) for probe in self.job.probes]
-        self.target = self.work.target.at(self.train)
-        self.params = slice_params(self.work.fit_params, self.job.split.n_rows, self.train)
+    def __init__(self, work: Work, job: Job) -> None:
+        self.work, self.job, self.train = work, job, job.split.train
+        self.papers = [Paper(work, p.book, p.folds(job.split), job.label) for p in job.probes]
+        self.most_rows = max((len(paper.folds.rows) for paper in self.papers), default=1)
+        self.target = work.target.at(self.train)
+        self.params = slice_params(work.fit_params, job.split.n_rows, self.train)
 
     def start(self, pairwise: bool) -> _Stage:
         def rows_of(rows: Array) -> Any:
             X = take(self.work.X, rows)
             return take_columns(X, self.train) if pairwise else X
 
-        probes = tuple(cache(partial(rows_of, folds.rows)) for folds in self.folds)
-        return _Stage(cache(partial(rows_of, self.train)), probes, probes)
+        probes = tuple(once(partial(rows_of, paper.folds.rows)) for paper in self.papers)
+        return _Stage(once(partial(rows_of, self.train)), probes, probes)
 
     def visit(self, node: Node, stage: _Stage) -> Iterator[Outcome]:
         """Serve a node's candidates by its shortcut, and whichever that leaves one by one."""
         params = {key: self.params[name] for key, name in node.steps[0].routes.items()}
         prepared = self.work.prepared.get(node.key) if node.final else None
-        sample = Sample(stage.train, self.target, params, self.job.split, prepared)
+        sample = Sample(stage.train, self.target, params, self.job.split, prepared, node.peers)
         serve = self._finals if node.final else self._transformers
         waiting, reason = dict(enumerate(node.branches)), node.refusal
         if node.shortcut is not ORDINARY:
@@ -118,10 +112,10 @@ class _Walk:
         ids = np.array([branch.candidates[0] for branch in waiting.values()])
         attempt = _Attempt(lambda: shortcut.fit(steps, sample))
         for models in attempt:
-            exams = [self._exam(i, stage, steps[0], models) for i in range(len(self.folds))]
+            exams = [self._exam(i, stage, steps[0], models) for i in range(len(self.papers))]
             seconds = stage.seconds + attempt.seconds / len(models.members)
-            n_fits, n_rows = models.n_fits, max((len(f.rows) for f in self.folds), default=1)
-            for block in blocks(self.work, len(models.members), n_rows):
+            n_fits = models.n_fits
+            for block in blocks(self.work, len(models.members), self.most_rows):
                 members = models.members[block]
                 try:
                     sheets = tuple(mark(self.work, e, models, block, ids[members]) for e in exams)
@@ -138,10 +132,9 @@ class _Walk:
         return attempt.error
 
     def _exam(self, probe: int, stage: _Stage, step: Step, models: Models) -> Exam:
-        folds = self.folds[probe]
-        respond = cache(lambda: models.on(stage.probes[probe](), folds.rows))
-        raw = partial(stage.whole, step, models.estimator, probe)
-        return Exam(self.job.probes[probe].book, folds, self.job.label, respond, raw)
+        paper = self.papers[probe]
+        respond = once(lambda: models.on(stage.probes[probe](), paper.folds.rows))
+        return Exam(paper, respond, partial(stage.whole, step, models.estimator, probe))
 
     def _failed(self, branch: Branch, error: Exception) -> Outcome:
         failure = fail(self.work, Failure(branch.candidates, self.job.label, error, fitting=True))

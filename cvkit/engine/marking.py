@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from time import perf_counter
 from typing import Any
 
@@ -19,13 +20,19 @@ from cvkit.splitters.rows import Array
 from cvkit.splitters.splits import Folds
 
 
+class Paper:
+    """Folds, with what scoring them needs that is the same for every candidate."""
+
+    def __init__(self, work: Work, book: str, folds: Folds, place: str = "") -> None:
+        self.book, self.folds, self.place = book, folds, place
+        self.marker = cache(lambda name: work.books[book][name].marker(folds))
+
+
 @dataclass(frozen=True)
 class Exam:
-    """One probe of fitted models."""
+    """Fitted models on one paper."""
 
-    book: str
-    folds: Folds
-    place: str
+    paper: Paper
     respond: Callable[[], Respond]
     raw: Callable[[], tuple[Any, Any]] | None = None
     """The whole fitted estimator and the untransformed rows, for an opaque scorer."""
@@ -33,6 +40,8 @@ class Exam:
 
 def blocks(work: Work, n_members: int, n_rows: int) -> Iterator[slice]:
     """Slices of the members, small enough that memory does not grow as rows × candidates."""
+    if n_members == 1:
+        return iter([slice(0, 1)])
     target = work.target
     width = 1 if target.array is None else target.array[:1].size
     if target.classes is not None and (work.keep or needed_methods(work) != {"predict"}):
@@ -59,7 +68,7 @@ def fail(work: Work, failure: Failure) -> Failure:
 
 def mark(work: Work, exam: Exam, models: Models, members: slice, candidates: Array) -> Sheet:
     """Score a block of models. Errors are the candidate's after an ordinary fit; else they rise."""
-    start, measures = perf_counter(), work.books[exam.book]
+    start, measures = perf_counter(), work.books[exam.paper.book]
     responses = Responses(
         lambda method: exam.respond()(method, members),
         models.methods,
@@ -79,19 +88,23 @@ def mark(work: Work, exam: Exam, models: Models, members: slice, candidates: Arr
         except Exception as error:
             if models.estimator is None and not isinstance(error, ScoreTypeError):
                 raise
-            failure = Failure(tuple(candidates.tolist()), exam.place, error, metric=name or None)
+            failure = Failure(
+                tuple(candidates.tolist()), exam.paper.place, error, metric=name or None
+            )
             failures.append(fail(work, failure))
-    if work.keep and exam.book == TEST and len(failures) < len(measures):
+    if work.keep and exam.paper.book == TEST and len(failures) < len(measures):
         kept |= responses.arrays(KEPT_METHODS)
-    seconds, rows = perf_counter() - start, exam.folds.rows if kept else None
-    return Sheet(exam.book, exam.folds.splits, marks, tuple(failures), seconds, rows, kept)
+    seconds, rows = perf_counter() - start, exam.paper.folds.rows if kept else None
+    return Sheet(
+        exam.paper.book, exam.paper.folds.splits, marks, tuple(failures), seconds, rows, kept
+    )
 
 
 def _marks(name: str, measure: Measure, exam: Exam, responses: Responses) -> Mapping[str, Marks]:
     if measure.reading.metric is not None:
-        return {name: measure.mark(exam.folds, responses)}
+        return {name: exam.paper.marker(name)(responses)}
     assert exam.raw is not None
-    result = measure.call_scorer(exam.folds.rows, *exam.raw())
+    result = measure.call_scorer(exam.paper.folds.rows, *exam.raw())
     if isinstance(result, dict) and name != SINGLE:
         raise ScoreTypeError(f"scoring must return a number, but {name!r} returned a dict.")
     named = result if isinstance(result, dict) else {name: result}

@@ -29,6 +29,8 @@ class Node:
     refusal: str = ""
     """Why a shortcut for its class does not apply."""
     pairwise: bool = False
+    peers: tuple[Step, ...] = ()
+    """All the group's steps, also where the plan is restricted to some of them."""
 
     @property
     def final(self) -> bool:
@@ -73,10 +75,9 @@ def _nodes(
         groups.setdefault(key, (node, []))[1].append(Branch(link.step, tuple(members), children))
     nodes = []
     for node, branches in groups.values():
-        pays = len(branches) >= node.shortcut.fewest
-        nodes.append(
-            replace(node, branches=tuple(branches), shortcut=node.shortcut if pays else ORDINARY)
-        )
+        shortcut = node.shortcut if len(branches) >= node.shortcut.fewest else ORDINARY
+        peers = tuple(branch.step for branch in branches)
+        nodes.append(replace(node, branches=tuple(branches), shortcut=shortcut, peers=peers))
     return tuple(nodes)
 
 

@@ -16,11 +16,7 @@ from cvkit.splitters.rows import Array
 
 def make_results(search: Search, scores: Mapping[str, Array], error_score: float) -> dict[str, Any]:
     """`scores` are each metric's aggregates, NaN for the candidates that cannot win."""
-    results: dict[str, Any] = {}
-    mean, mean_square = search.seconds / search.ledger.entered.sum(axis=1)
-    for index, stage in enumerate(("fit", "score")):
-        results[f"mean_{stage}_time"] = mean[index]
-        results[f"std_{stage}_time"] = np.sqrt((mean_square - mean**2)[index].clip(min=0))
+    results: dict[str, Any] = search.clock.columns()
     results |= _parameter_columns(search.problem.candidates)
     results["params"] = list(search.problem.candidates)
     for name, aggregate in scores.items():

@@ -12,6 +12,7 @@ from sklearn import get_config
 
 from cvkit.engine import across, nested, race
 from cvkit.engine.checkpoint import Store
+from cvkit.engine.clock import Clock
 from cvkit.engine.failures import FailureLog, catch_notices, show_notices
 from cvkit.engine.fingerprint import fingerprint
 from cvkit.engine.ledger import Ledger
@@ -59,8 +60,7 @@ class Search:
         self.n_resumed = 0
         self.inspected: list[Any] = []
         self.notes: dict[str, None] = {}
-        self.seconds = np.zeros((2, 2, n_candidates))
-        """Sums of fit and score times over splits, and of their squares."""
+        self.clock = Clock(n_candidates)
         n_jobs = len(self.splits) + (nested.count_jobs(self.splits) if options.nested else 0)
         self._claimed = np.zeros((n_jobs, n_candidates), dtype=bool)
         self._saved: list[Outcome] = []
@@ -187,11 +187,8 @@ class Search:
             for failure in failed[:1]:
                 self.failures.add(failure)
             if first.book == TEST:
-                n_splits = len(first.splits)
-                each = first.seconds / n_splits / len(outcome.candidates)
-                times = np.array([outcome.seconds, each])
-                self.seconds[..., outcome.candidates] += (
-                    n_splits * np.array([times, times**2])[..., None]
+                self.clock.add(
+                    outcome.candidates, len(first.splits), outcome.seconds, first.seconds
                 )
             self.inspected += outcome.inspected
             self.n_fits += outcome.n_fits

@@ -16,7 +16,7 @@ from cvkit.metrics.classification import (
     Matthews,
     Overlap,
 )
-from cvkit.metrics.ranking import AveragePrecision, RocArea
+from cvkit.metrics.ranking import AveragePrecision, MulticlassRocArea, RocArea
 from cvkit.metrics.regression import MeanError, RSquared
 from cvkit.metrics.target import Target
 
@@ -103,6 +103,11 @@ def _of_class_scores(
         if name == "brier_score_loss" and set(keywords) <= {"labels", "pos_label"}:
             target.class_position(keywords.get("pos_label"))
             return Brier()
+    if name == "roc_auc_score" and len(target.classes) > 2 and methods == ("predict_proba",):
+        scheme, average = keywords.get("multi_class"), keywords.get("average", "macro")
+        known = scheme in ("ovr", "ovo") and average in ("macro", "weighted")
+        if known and set(keywords) <= {"multi_class", "average"}:
+            return MulticlassRocArea(0, methods, scheme == "ovo", average == "weighted")
     if name in RANKINGS and len(target.classes) == 2:
         ignored = {"multi_class", "average", "pos_label"}
         if set(keywords) <= ignored:

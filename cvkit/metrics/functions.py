@@ -11,7 +11,7 @@ import numpy as np
 from cvkit.metrics.base import Cells, FoldMetric, SumMetric
 from cvkit.metrics.responses import Responses, positive_scores
 from cvkit.metrics.target import Target
-from cvkit.splitters.rows import Array, as_column, count_rows
+from cvkit.splitters.rows import Array, as_column, count_rows, private_copy
 
 
 class ScoreTypeError(ValueError):
@@ -100,4 +100,5 @@ class ScoreFunction(FoldMetric):
             if len(classes) == 2:
                 position = Target(None, classes=classes).class_position(self.pos_label)
                 outputs = [positive_scores(np.asarray(o), position, 1) for o in outputs]
-        return np.array([as_score(self.function(truth.original, o, **keywords)) for o in outputs])
+        pairs = ((private_copy(truth.original), private_copy(output)) for output in outputs)
+        return np.array([as_score(self.function(*pair, **keywords)) for pair in pairs])

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from cvkit.metrics.regression import RSquared
 from cvkit.metrics.responses import Responses
 from cvkit.metrics.scorers import Reading
 from cvkit.metrics.target import Target
-from cvkit.splitters.rows import Array, count_rows, take
+from cvkit.splitters.rows import Array, count_rows, renumber, take
 from cvkit.splitters.splits import Folds, Splits
 from cvkit.splitters.units import Units
 
@@ -79,21 +80,15 @@ class Measure:
         """The same metric as a plain mean of folds, for rows other than the test sets."""
         return Measure(self.reading, self.target, self.params, self.weight)
 
-    def mark(self, folds: Folds, responses: Responses) -> Marks:
-        metric, truth = self.reading.metric, self.target.at(folds.rows)
+    def marker(self, folds: Folds) -> Callable[[Responses], Marks]:
+        """A function that scores responses on these folds, with their common work done once."""
+        metric = self.reading.metric
         if isinstance(metric, SumMetric):
-            with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-                return self._mark_sums(metric, folds, truth, responses)
-        assert isinstance(metric, FoldMetric)
-        assert len(folds.splits) == 1
-        if self._needless(folds):
-            return Marks(np.full((1, responses.count), np.nan))
-        try:
-            return Marks(self.evaluate(folds.rows, responses)[None])
-        except ValueError:
-            if self.how is not How.POOLED or self.supported:
-                raise
-            return Marks(np.full((1, responses.count), np.nan))
+            return self._sum_marker(metric, folds)
+        return partial(self._mark_whole_fold, folds)
+
+    def mark(self, folds: Folds, responses: Responses) -> Marks:
+        return self.marker(folds)(responses)
 
     def evaluate(self, rows: Array, responses: Responses) -> Array:
         """A fold metric's score for each candidate on these rows."""
@@ -130,31 +125,40 @@ class Measure:
         with np.errstate(divide="ignore", invalid="ignore"):
             return self.reading.sign * self.reading.metric.finish(sums, totals)
 
-    def _needless(self, folds: Folds) -> bool:
-        return self.usable is not None and not self.usable[folds.splits[0]]
+    def _mark_whole_fold(self, folds: Folds, responses: Responses) -> Marks:
+        (split,) = folds.splits
+        try:
+            if self.usable is None or self.usable[split]:
+                return Marks(self.evaluate(folds.rows, responses)[None])
+        except ValueError:
+            if self.how is not How.POOLED or self.supported:
+                raise
+        return Marks(np.full((1, responses.count), np.nan))
 
-    def _mark_sums(
-        self, metric: SumMetric, folds: Folds, truth: Target, responses: Responses
-    ) -> Marks:
-        n_folds, weight = len(folds.splits), self.weight[folds.rows]
-        by_fold = Cells(np.arange(len(weight)) // folds.size, n_folds, weight)
-        totals = metric.totals(truth, by_fold)
-
-        def sum_by(cells: Cells) -> Array:
-            sums = metric.sums(truth, responses, cells)
-            if not np.isfinite(sums.sum()):
-                raise ValueError("The predictions, or their losses, contain NaN or infinity.")
-            return sums
-
-        if self.units is None:
-            return Marks(self.finish(sum_by(by_fold), totals))
-        units, of_row = np.unique(self.units.of_row[folds.rows], return_inverse=True)
+    def _sum_marker(self, metric: SumMetric, folds: Folds) -> Callable[[Responses], Marks]:
+        truth, weight = self.target.at(folds.rows), self.weight[folds.rows]
+        cells = Cells(np.arange(len(weight)) // folds.size, len(folds.splits), weight)
+        totals, units, to_units = metric.totals(truth, cells), None, None
         share = _shares(self.how, totals[:, 0, 0])
-        if n_folds == 1:
-            sums = sum_by(Cells(of_row, len(units), weight))
-            return Marks(self.finish(sums.sum(axis=0)[None], totals), units, sums * share)
-        sums = sum_by(by_fold)
-        return Marks(self.finish(sums, totals), units, Cells(of_row, len(units), share).sum(sums))
+        if self.units is not None:
+            units, of_row = renumber(self.units.of_row[folds.rows])
+            if cells.count == 1:  # one fold, which is the sum of its units
+                cells = Cells(of_row, len(units), weight)
+            else:  # a fold for each row, and units that are sums of folds
+                to_units = Cells(of_row, len(units), share)
+
+        def mark(responses: Responses) -> Marks:
+            with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+                sums = metric.sums(truth, responses, cells)
+                by_fold = sums.sum(axis=0, keepdims=True) if len(totals) == 1 else sums
+                if not np.isfinite(by_fold).all():
+                    raise ValueError("The predictions, or their losses, contain NaN or infinity.")
+                scores = self.reading.sign * metric.finish(by_fold, totals)
+            if units is None:
+                return Marks(scores)
+            return Marks(scores, units, sums * share if to_units is None else to_units.sum(sums))
+
+        return mark
 
 
 def _shares(how: How, fold_weights: Array) -> Array:
@@ -187,7 +191,7 @@ def bind(
     elif metric.ranking:
         if not (supports & weighed).any():
             raise ValueError(
-                f"No test set holds every class, so {label.removeprefix('1 − ')} is undefined in "
+                f"No test set holds every class, so {label.removeprefix('1 - ')} is undefined in "
                 "each. Use larger, stratified folds, such as cv=KFoldSplit(5, stratify=True)."
             )
         usable = usable & (supports | (aggregate == "folds"))

@@ -70,7 +70,7 @@ class Responses:
         raw = self._raw(method)
         if isinstance(raw, list):
             outputs = (_per_label(output, method) for output in raw)
-            raw = np.stack([o.toarray() if issparse(o) else np.asarray(o) for o in outputs], axis=1)
+            raw = np.array([o.toarray() if issparse(o) else o for o in outputs]).swapaxes(0, 1)
         return raw if method == "predict" else self._aligned(raw, method)
 
     def codes(self) -> Array:
@@ -84,7 +84,7 @@ class Responses:
             labels = np.array(labels.tolist())
             if (labels.dtype.kind == "U") != (self.classes.dtype.kind in "OU"):
                 raise ValueError("The predictions and y mix text labels with numbers.")
-        codes = np.searchsorted(self.classes, labels).clip(max=len(self.classes) - 1)
+        codes = self.classes[:-1].searchsorted(labels)
         unknown = self.classes[codes] != labels
         if unknown.any():
             if labels.dtype.kind == "f" and (labels != np.round(labels)).any():

@@ -106,11 +106,11 @@ def read_scorer(
     if calls_score(scorer):
         names = {KNOWN_SCORES.get(getattr(type(final), "score", None)) for final in finals}
         if len(names) != 1 or None in names or not only_weights or target.given is None:
-            return Reading(scorer, Scale("−score"))
+            return Reading(scorer, Scale("-score"))
         scorer = get_scorer(names.pop())
     parts = [getattr(scorer, a, None) for a in ("_score_func", "_sign", "_response_method")]
     if type(scorer) is not PLAIN_SCORER or None in parts or target.given is None:
-        return Reading(scorer, Scale(f"−{getattr(scorer, '__name__', 'score')}"))
+        return Reading(scorer, Scale(f"-{getattr(scorer, '__name__', 'score')}"))
     function: Any = parts[0]
     sign, keywords = scorer._sign, scorer._kwargs
     methods = (parts[2],) if isinstance(parts[2], str) else tuple(scorer._response_method)
@@ -119,7 +119,7 @@ def read_scorer(
     name = getattr(function, "__name__", "score")
     if not (getattr(function, "__module__", None) or "").startswith("sklearn.metrics._"):
         metric = ScoreFunction(function, keywords, methods, row_mean=True, ranking=False)
-        return Reading(scorer, Scale(name if sign < 0 else f"−{name}"), metric, sign)
+        return Reading(scorer, Scale(name if sign < 0 else f"-{name}"), metric, sign)
     own = catalogue.vectorised(name, keywords, methods, target) if only_weights else None
     row_mean = name in catalogue.ROW_MEANS or keywords.get("average") == "samples"
     ranking = name in catalogue.RANKINGS and not row_mean
@@ -132,9 +132,9 @@ def _scale(name: str, sign: int, keywords: dict[str, Any], target: Target) -> Sc
     counted = keywords.get("normalize") is False
     if sign > 0 and name in catalogue.WORST_WHERE_BEST_IS_ONE and not counted:
         worst = -1.0 if keywords.get("adjusted") else catalogue.WORST_WHERE_BEST_IS_ONE[name]
-        return Scale(f"1 − {label}", 1.0, (0.0, 1 - worst))
+        return Scale(f"1 - {label}", 1.0, (0.0, 1 - worst))
     if sign > 0:
-        return Scale(f"−{label}")
+        return Scale(f"-{label}")
     if name in catalogue.WORST_WHERE_BEST_IS_ONE:
         return Scale(label)
     most = 1.0 if name in ("zero_one_loss", "hamming_loss") and not counted else math.inf

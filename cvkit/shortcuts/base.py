@@ -1,14 +1,13 @@
 """What a shortcut is given, and what it gives back."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Integral, Real
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, TypeAlias, TypeVar
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
 from cvkit.metrics.responses import METHODS
 from cvkit.metrics.target import Target
@@ -17,6 +16,8 @@ from cvkit.splitters.splits import Split, Splits
 
 Respond: TypeAlias = Callable[[str, slice], Array | list[Any]]
 """From a method and a slice of the members to their outputs, of shape (rows, members, ...)."""
+T = TypeVar("T")
+CLONING = ("__sklearn_clone__", "get_params", "set_params")
 BLOCK_CELLS = 2**21
 """The size of the temporary arrays that are filled at one time."""
 
@@ -25,7 +26,7 @@ class Declined(Exception):
     """A shortcut cannot match separate fits here. The message says why."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Step:
     """One estimator as a candidate configures it. It is built only when it has to be fitted."""
 
@@ -37,6 +38,8 @@ class Step:
     """For each keyword of its `fit`, the name under which the search holds the value."""
     name: str | None = None
     """Its name in the pipeline, if it is a step of one."""
+    accepted: bool = False
+    """Whether a fit has shown its settings to be valid."""
 
     def __getitem__(self, parameter: str) -> Any:
         return self.changes.get(parameter, self.defaults.get(parameter))
@@ -45,8 +48,35 @@ class Step:
     def skipped(self) -> bool:
         return self.template is None or isinstance(self.template, str)
 
+    @cached_property
+    def plain(self) -> bool:
+        """Whether the template is nothing but immutable settings, set in the usual way."""
+        kind = type(self.template)
+        return (
+            all(getattr(kind, name, None) is getattr(BaseEstimator, name) for name in CLONING)
+            and vars(self.template).keys() == self.defaults.keys() >= self.changes.keys()
+            and all(isinstance(value, str | Real | None) for value in self.defaults.values())
+        )
+
+    @cached_property
+    def native(self) -> bool:
+        """Whether only scikit-learn's own code runs when it is fitted."""
+        return self.plain and qualified(self.template).startswith("sklearn.")
+
+    def lend(self, data: Any) -> Any:
+        """The data itself if this step is known not to overwrite it, else a copy."""
+        copies = all(self[name] for name in ("copy", "copy_X", "copy_x") if name in self.defaults)
+        return data if self.native and copies else private_copy(data)
+
     def build(self, **changes: Any) -> Any:
-        estimator, changes = clone(self.template), {**self.changes, **changes}
+        """A new, unfitted estimator."""
+        changes = {**self.changes, **changes}
+        if self.plain:  # cloning takes a tenth of the time of a cheap fit
+            estimator = object.__new__(type(self.template))
+            for name, value in (vars(self.template) | changes).items():
+                setattr(estimator, name, value)
+            return estimator
+        estimator = clone(self.template)
         return estimator.set_params(**changes) if changes else estimator
 
 
@@ -61,6 +91,8 @@ class Sample:
     split: Split | None = None
     prepared: Any = None
     """What the shortcut's `prepare` made for all splits."""
+    peers: Sequence[Step] = ()
+    """The whole group. Choices of method go by it, so that they do not depend on `n_jobs`."""
 
     @cached_property
     def X(self) -> Any:
@@ -70,7 +102,7 @@ class Sample:
         """Call a fitting method as scikit-learn would, on copies that it may overwrite."""
         y = () if self.target.given is None and step.name is None else (self.target.original,)
         params = {k: v.copy() if isinstance(v, np.ndarray) else v for k, v in self.params.items()}
-        return method(*map(private_copy, (self.X, *y)), **params)
+        return method(*map(step.lend, (self.X, *y)), **params)
 
     def fit(self, step: Step, **changes: Any) -> Any:
         estimator = step.build(**changes)
@@ -172,11 +204,21 @@ def weights_of(sample: Sample) -> Array | None:
     return weight
 
 
+def once(compute: Callable[[], T]) -> Callable[[], T]:
+    """A function that computes its result when first called. It is quicker to make than a cache."""
+    result: list[T] = []
+
+    def get() -> T:
+        if not result:
+            result.append(compute())
+        return result[0]
+
+    return get
+
+
 def check_settings(step: Step) -> None:
     """Raise as `fit` would for an invalid setting, where a shortcut never calls `fit`."""
-    estimator = copy(step.template)
-    vars(estimator).update(step.changes)
-    estimator._validate_params()
+    step.build()._validate_params()
 
 
 def looked_up(outputs: Mapping[str, Array], first_row: int, X: Any, rows: Array) -> Respond:

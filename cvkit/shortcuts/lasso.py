@@ -33,6 +33,9 @@ from cvkit.shortcuts.gram import (
 from cvkit.splitters.rows import Array
 from cvkit.splitters.splits import Splits
 
+FEATURES_PER_FIT = 100
+"""With this many features, a Gram matrix takes about as long as a quick fit without one."""
+
 
 class Lasso(Shortcut):
     types: ClassVar = {"sklearn.Lasso": ("alpha",), "sklearn.ElasticNet": ("alpha", "l1_ratio")}
@@ -47,8 +50,10 @@ class Lasso(Shortcut):
         return "" if usable else "it has no positive L1 penalty"
 
     def prepare(self, steps: Sequence[Step], whole: Sample, splits: Splits) -> Totals | None:
-        data = dense(whole.X), numeric_targets(whole), weights_of(whole)
-        return Totals.of(*data, steps[0]["fit_intercept"], splits)
+        X, intercept = dense(whole.X), steps[0]["fit_intercept"]
+        if X.shape[1] > FEATURES_PER_FIT * len(steps) * len(splits) / 2:
+            return None
+        return Totals.of(X, numeric_targets(whole), weights_of(whole), intercept, splits)
 
     def fit(self, steps: Sequence[Step], sample: Sample) -> Iterator[Models]:
         check_settings(steps[0])
@@ -56,8 +61,9 @@ class Lasso(Shortcut):
         if moments is None:
             data = dense(sample.X), numeric_targets(sample), weights_of(sample)
             design = Design.of(*data, steps[0]["fit_intercept"])
-            tall = design.X.dtype == float and len(design.X) > design.X.shape[1]
-            moments = design.moments() if tall or steps[0]["precompute"] else None
+            most = min(len(design.X), FEATURES_PER_FIT * len(sample.peers))
+            pays = design.X.dtype == float and design.X.shape[1] < most
+            moments = design.moments() if pays or steps[0]["precompute"] else None
         source: Moments | Design
         problems: list[dict[str, Any]]
         if moments is not None:

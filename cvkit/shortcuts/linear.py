@@ -35,7 +35,7 @@ from cvkit.shortcuts.ordinary import ORDINARY
 from cvkit.splitters.rows import Array
 from cvkit.splitters.splits import Splits
 
-ILL_CONDITIONED = "the columns are too nearly dependent at that alpha"
+ILL_CONDITIONED = "the columns are too nearly dependent"
 CLOSE_CALL = 1e-12
 """Class scores this close could be ordered either way by rounding."""
 

@@ -25,11 +25,13 @@ from cvkit.shortcuts.base import (
 )
 from cvkit.shortcuts.graph import Graph
 from cvkit.shortcuts.votes import Neighbourhood, vote
-from cvkit.splitters.rows import Array
+from cvkit.splitters.rows import Array, renumber
 from cvkit.splitters.splits import Splits
 
 VARIES = ("n_neighbors", "weights")
 ROW_WISE_METRICS = ("manhattan", "cityblock", "l1", "chebyshev", "minkowski", "precomputed")
+WITNESSES = 16
+"""Rows added to a small query, to see whether it rounds as the full one did."""
 EUCLIDEAN = ("euclidean", "l2")
 
 
@@ -114,8 +116,8 @@ class _Ballot:
         if sample.params:
             raise Declined("it has fit parameters")
         if target.classes is not None:
-            present = np.flatnonzero(np.bincount(target.codes))
-            return cls(ks, by_distance, np.searchsorted(present, target.codes), present, target)
+            present, labels = renumber(target.codes)
+            return cls(ks, by_distance, labels, present, target)
         if is_classifier(steps[0].template) or not target.numeric:
             raise Declined("y is neither one label per row nor a regressor's numbers")
         labels = target.values.reshape(len(target.values), -1)
@@ -204,8 +206,8 @@ class _Fit:
             test, near = queried[0]
             outputs, doubt = ballot.count(near, method, members)
             for column in np.flatnonzero(doubt.any(axis=0)):
-                again = self._rows_to_ask(test, doubt[:, column])
                 member = np.arange(len(ballot.ks))[members][column]
+                again = self._rows_to_ask(test, doubt[:, column], near, ballot.ks[member])
                 outputs[again, column] = self._ask(test[again], method, member)
             return outputs
 
@@ -233,7 +235,7 @@ class _Fit:
     def _whole_numbers(self) -> bool:
         return _is_whole(self.train)
 
-    def _rows_to_ask(self, test: Any, doubt: Array) -> Array:
+    def _rows_to_ask(self, test: Any, doubt: Array, near: Neighbourhood, k: int) -> Array:
         """The doubtful rows, or more where a matrix product's rounding depends on its shape."""
         metric = self.model.effective_metric_
         if not self._brute or metric in ROW_WISE_METRICS:
@@ -242,6 +244,12 @@ class _Fit:
             return np.arange(len(doubt))
         if self._whole_numbers and _is_whole(test[doubt]):
             return np.flatnonzero(doubt)
+        few = np.flatnonzero(doubt | (np.arange(len(doubt)) < WITNESSES))
+        if 3 * len(few) < len(doubt):
+            with config_context(assume_finite=True):
+                distances, _ = self.model.kneighbors(test[few], k)
+            if np.array_equal(distances, near.distances[few, :k]):
+                return few
         chunks = np.arange(len(doubt)) // get_config()["pairwise_dist_chunk_size"]
         return np.flatnonzero(np.isin(chunks, chunks[doubt]))
 

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from sklearn import config_context
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import Pipeline
 
 from cvkit.shortcuts.base import Models, Respond, Sample, Shortcut, Step, methods_of
-from cvkit.splitters.rows import Array, private_copy
+from cvkit.splitters.rows import Array
 
 
 def last_step(estimator: Any) -> Any:
@@ -33,13 +34,22 @@ class Ordinary(Shortcut):
 
     def fit(self, steps: Sequence[Step], sample: Sample) -> Iterator[Models]:
         (step,) = steps
-        fitted = step.template if step.skipped else sample.fit(step)
+        fitted = step.template if step.skipped else self._fit(step, sample)
 
         def on(X: Any, rows: Array) -> Respond:
-            return lambda method, members: [getattr(fitted, method)(private_copy(X))]
+            return lambda method, members: [getattr(fitted, method)(step.lend(X))]
 
         classes = getattr(fitted, "classes_", None)
         yield Models([0], methods_of(fitted), on, classes, estimator=fitted)
+
+    def _fit(self, step: Step, sample: Sample) -> Any:
+        """Settings that scikit-learn has accepted on one split are not checked on the next."""
+        if step.accepted:
+            with config_context(skip_parameter_validation=True):
+                return sample.fit(step)
+        fitted = sample.fit(step)
+        step.accepted = step.native
+        return fitted
 
     def fit_transform(
         self, steps: Sequence[Step], sample: Sample
@@ -49,7 +59,7 @@ class Ordinary(Shortcut):
         if hasattr(fitted, "fit_transform"):
             yield 0, fitted, sample.call(step, fitted.fit_transform)
         else:
-            yield 0, fitted, sample.call(step, fitted.fit).transform(private_copy(sample.X))
+            yield 0, fitted, sample.call(step, fitted.fit).transform(step.lend(sample.X))
 
 
 ORDINARY = Ordinary()

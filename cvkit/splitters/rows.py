@@ -22,7 +22,9 @@ def take(data: Any, rows: Array) -> Any:
     """The rows at these positions, in the same kind of container."""
     if data is None:
         return None
-    return data[rows, ...] if isinstance(data, np.ndarray) else _safe_indexing(data, rows)
+    if type(data) is np.ndarray:
+        return data.take(rows, axis=0) if data.flags.c_contiguous else data[rows, ...]
+    return _safe_indexing(data, rows)
 
 
 def take_columns(data: Any, columns: Array) -> Any:
@@ -75,6 +77,12 @@ def encode(values: Any, name: str) -> tuple[Array, Array]:
         raise ValueError(f"{name} mixes labels of different types: {error}.") from error
     position = {label: code for code, label in enumerate(distinct)}
     return np.fromiter(distinct, object), np.fromiter(map(position.get, flat), np.intp)
+
+
+def renumber(codes: Array) -> tuple[Array, Array]:
+    """As `encode`, in linear time, for small non-negative integers."""
+    present = np.bincount(codes) > 0
+    return np.flatnonzero(present), (np.cumsum(present) - 1)[codes]
 
 
 def check_count(name: str, value: Any, least: int) -> None:

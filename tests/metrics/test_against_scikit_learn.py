@@ -90,6 +90,15 @@ def test_rankings_with_ties(scoring, seed, n, weighted):
     compare(scoring, y, "predict_proba", proba, weight, column=lambda output: output[:, 1])
 
 
+@pytest.mark.parametrize("scoring", ["ovr", "ovr_weighted", "ovo", "ovo_weighted"])
+@few
+@cases
+def test_multiclass_auc(scoring, seed, n, weighted):
+    rng, y, weight = draw(seed, n, weighted and "ovr" in scoring, 3)
+    block = rng.multinomial(4, [0.3, 0.3, 0.4], (n, 3)) / 4
+    compare(f"roc_auc_{scoring}", y, "predict_proba", block, weight)
+
+
 @pytest.mark.parametrize("shape", [(), (3,)])
 @pytest.mark.parametrize("scoring", NUMBERS)
 @few
