@@ -41,7 +41,7 @@ class Workload:
     scoring: str = "accuracy"
     cv: object = field(default_factory=folds)
     peers: dict = field(default_factory=dict)
-    """Other ways to do the same search: by name, a function of the workload and a scratch folder."""
+    """Other ways to do the same search: functions of the workload and a scratch folder."""
 
 
 def classes(n_rows, n_features):

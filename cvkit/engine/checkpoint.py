@@ -18,6 +18,7 @@ from cvkit.metrics.measure import Marks
 from cvkit.splitters.rows import Array
 
 FORMAT = 1
+"""The layout of the files, and of each metric's statistics in them."""
 
 
 @dataclass(frozen=True)

@@ -45,15 +45,9 @@ def fingerprint(parts: Iterable[tuple[str, Any]]) -> str:
                 f"checkpoint cannot tell whether {name} has changed, so it cannot safely resume: "
                 f"{error}. Remove what cannot be pickled, or leave out checkpoint."
             ) from error
-    versions = {name: _version(name) for name in sorted({*ALWAYS, *digest.libraries})}
-    digest.dump((sys.version_info[:2], versions, _own_code()))
+    versions = {name: _version(name) for name in sorted({*ALWAYS, *digest.libraries} - {"cvkit"})}
+    digest.dump((sys.version_info[:2], versions))
     return digest.hash.hexdigest()[:32]
-
-
-@cache
-def _own_code() -> str:
-    files = sorted(Path(__file__).parents[1].rglob("*.py"))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
 @cache

@@ -56,6 +56,7 @@ class Problem:
     measures: Mapping[str, Measure]
     scheme: Scheme
     plan: tuple[Node, ...]
+    shortcuts: bool
 
     def on(self, scheme: Scheme) -> "Problem":
         """The same search on other splits."""
@@ -116,7 +117,9 @@ def pose(
     opaque = any(measure.reading.metric is None for measure in measures.values())
     refusal = "the scorer needs the fitted estimator" if opaque else ""
     plan = make_plan(chains, refusal=refusal if shortcuts else "shortcuts=False")
-    return Problem(candidates, models, X, target, fit_params, scorers, measures, scheme, plan)
+    return Problem(
+        candidates, models, X, target, fit_params, scorers, measures, scheme, plan, shortcuts
+    )
 
 
 def _units(

@@ -35,7 +35,6 @@ def refitter(
         outcomes = runner.run((Task(job, np.array([0])) for job in jobs), len(trains))
         return [outcome.inspected[0] for outcome in outcomes]
 
-    with catch_notices() as notices:
-        runner = Runner(work, None, notices, n_jobs, "2*n_jobs")
+    with catch_notices() as notices, Runner(work, None, notices, n_jobs, "2*n_jobs") as runner:
         yield refit
     show_notices(notices)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from socket import gethostname
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -91,6 +91,14 @@ class Runner:
         self._backend = get_active_backend()[0]
         mode = "generator" if self._backend.supports_return_generator else "list"
         self._parallel = Parallel(n_jobs, pre_dispatch=pre_dispatch, return_as=mode)
+
+    def __enter__(self) -> Self:
+        """The same workers serve every `run`."""
+        self._parallel.__enter__()
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        self._parallel.__exit__(*error)
 
     @cached_property
     def _sent_work(self) -> Any:

@@ -16,7 +16,6 @@ from cvkit.engine.clock import Clock
 from cvkit.engine.failures import FailureLog, catch_notices, show_notices
 from cvkit.engine.fingerprint import fingerprint
 from cvkit.engine.ledger import Ledger
-from cvkit.engine.plan import leaves
 from cvkit.engine.problem import Problem
 from cvkit.engine.progress import Progress
 from cvkit.engine.schedule import Runner, Task
@@ -90,8 +89,8 @@ class Search:
                     self._resume(store)
                 if not self._claimed.all():
                     work = replace(work, prepared=across.prepare(work, self.splits))
-                runner = Runner(work, store, notices, options.n_jobs, options.pre_dispatch)
-                self._run_jobs(runner, racing)
+                with Runner(work, store, notices, options.n_jobs, options.pre_dispatch) as runner:
+                    self._run_jobs(runner, racing)
         finally:
             self._progress.close()
         show_notices(notices)
@@ -127,10 +126,10 @@ class Search:
         yield "the estimator", list({id(model): model for model in problem.models}.values())
         for name, measure in self.ledger.measures.items():
             yield "the metric", (name, problem.scorers[name], measure.params, measure.how.name)
-            yield "the units", measure.units
+            yield "the units", None if measure.units is None else measure.units.of_row
         yield "the options", (options.metric, options.extra_books, options.keep, options.nested)
-        yield "the options", (options.race, problem.scheme.aggregate, get_config())
-        yield "the plan", [(len(p), n.candidates, n.refusal) for p, n in leaves(problem.plan)]
+        yield "the options", (options.race, problem.shortcuts, problem.scheme.aggregate)
+        yield "the configuration", sorted(get_config().items())
         if self.splits.leave_one_out:
             yield "cv", "leave one out"
         else:

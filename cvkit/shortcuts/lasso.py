@@ -8,7 +8,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sklearn import config_context
-from sklearn.linear_model import enet_path
 
 from cvkit.shortcuts.base import (
     Models,
@@ -56,6 +55,8 @@ class Lasso(Shortcut):
         return Totals.of(X, numeric_targets(whole), weights_of(whole), intercept, splits)
 
     def fit(self, steps: Sequence[Step], sample: Sample) -> Iterator[Models]:
+        from sklearn.linear_model import enet_path  # loaded already if there is a lasso to fit
+
         check_settings(steps[0])
         moments, design = shared_moments(sample), None
         if moments is None:

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sklearn import config_context
-from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import Pipeline
 
 from cvkit.shortcuts.base import Models, Respond, Sample, Shortcut, Step, methods_of
@@ -21,10 +20,10 @@ def last_step(estimator: Any) -> Any:
 def check_usable(estimator: Any) -> None:
     """Refuse more neighbours than rows, which some of scikit-learn's code paths do not notice."""
     final = last_step(estimator)
-    if isinstance(final, KNeighborsClassifier | KNeighborsRegressor):
-        k, n_rows = final.n_neighbors, getattr(final, "n_samples_fit_", None)
-        if k is not None and n_rows is not None and k > n_rows:
-            raise ValueError(f"n_neighbors={k} exceeds the {n_rows} training rows.")
+    k, n_rows = getattr(final, "n_neighbors", None), getattr(final, "n_samples_fit_", None)
+    # An outlier detector shrinks its k by itself, and then has `n_neighbors_`.
+    if k is not None and n_rows is not None and k > n_rows and not hasattr(final, "n_neighbors_"):
+        raise ValueError(f"n_neighbors={k} exceeds the {n_rows} training rows.")
 
 
 class Ordinary(Shortcut):

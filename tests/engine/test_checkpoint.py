@@ -19,6 +19,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
 from cvkit import CVTuner, KFoldSplit
+from cvkit.engine.checkpoint import Store
 from cvkit.engine.fingerprint import fingerprint
 from tests.support import Unfittable, assert_identical
 
@@ -237,3 +238,23 @@ def test_failed_fits_are_tried_again(tmp_path):
     for n_fits in (6, 3):
         with pytest.warns(match="3 fits failed"):
             assert tuner.fit(X, Y).n_fits_ == n_fits
+
+
+def test_format_1_is_read(tmp_path):
+    sheet = {"book": "test", "splits": [2], "seconds": 0.1, "rows": None, "responses": {}}
+    sheet["marks"] = {"": [[[-4.0, -9.0]], "a0", "a1"]}
+    header = {
+        "format": 1,
+        "job": 2,
+        "candidates": [0, 3],
+        "seconds": 0.5,
+        "notes": [],
+        "sheets": [sheet],
+    }
+    sums = np.array([[[4.0], [9.0]]])
+    np.savez(tmp_path / "2-0-0.npz", header=json.dumps(header).encode(), a0=[7], a1=sums)
+    (outcome,) = Store(tmp_path).load()
+    marks = outcome.sheets[0].marks[""]
+    assert (outcome.job, outcome.candidates.tolist()) == (2, [0, 3])
+    assert (marks.scores.tolist(), marks.units.tolist()) == ([[-4, -9]], [7])
+    assert_array_equal(marks.sums, sums)
