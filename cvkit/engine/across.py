@@ -18,6 +18,7 @@ from cvkit.shortcuts.stateless import is_scaler, is_stateless
 from cvkit.splitters.rows import Array
 from cvkit.splitters.splits import Folds, Splits
 
+MOST_PREPARED_BYTES = 2**26
 CLOSED_FORM = -1
 """The job number of outcomes that span many splits."""
 
@@ -39,14 +40,22 @@ def _whole(work: Work, prefix: Sequence[Step], node: Node) -> Sample:
 
 def prepare(work: Work, splits: Splits) -> dict[int, Any]:
     """What each shortcut computes once for all splits. Any error shows again in the real fits."""
-    prepared = {}
+    prepared, room = {}, max(MOST_PREPARED_BYTES, getattr(work.X, "nbytes", 0))
     for prefix, node in leaves(work.plan):
-        if len(splits) > 1 and not node.pairwise and all(map(is_stateless, prefix)):
+        if room > 0 and len(splits) > 1 and not node.pairwise and all(map(is_stateless, prefix)):
             with contextlib.suppress(Exception):
                 state = node.shortcut.prepare(node.steps, _whole(work, prefix, node), splits)
                 if state is not None:
                     prepared[node.key] = state
+                    room -= _size(list(vars(state).values()), work.X)
     return prepared
+
+
+def _size(value: Any, shared: Any) -> int:
+    """The bytes in a state's arrays, apart from the data that the search holds anyway."""
+    if isinstance(value, list | tuple):
+        return sum(_size(part, shared) for part in value)
+    return value.nbytes if isinstance(value, np.ndarray) and value is not shared else 0
 
 
 def leave_one_out(work: Work) -> Iterator[Outcome]:

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from cvkit.metrics.scorers import is_multimetric
+
 
 def _flag(value: Any) -> bool:
     return isinstance(value, bool | np.bool_)
@@ -58,7 +60,7 @@ def check_arguments(**arguments: Any) -> None:
 def check_combination(tuner: Mapping[str, Any]) -> None:
     """Refuse options that mean nothing together."""
     one_se, by_function = tuner["selection"] == "one_se", callable(tuner["refit"])
-    several = isinstance(tuner["scoring"], list | tuple | set | dict)
+    several = is_multimetric(tuner["scoring"])
     if several:
         check_refit(tuner["refit"], tuner["scoring"])
     needs_metric = {

@@ -52,14 +52,21 @@ def representatives(estimator: Any, candidates: Sequence[Candidate]) -> list[Any
 
 
 def make_chains(
-    candidates: Sequence[Candidate], models: Sequence[Any], params: Sequence[str], *, open_up: bool
+    estimator: Any,
+    candidates: Sequence[Candidate],
+    models: Sequence[Any],
+    params: Mapping[str, Any],
+    *,
+    open_up: bool,
 ) -> list[Chain]:
-    """`models` are the representatives; `params` names the fit parameters."""
+    """`models` are the representatives; `params` are the fit parameters."""
     shapes: dict[int, tuple[list[Step], bool]] = {}
     chains = []
     for candidate, model in zip(candidates, models, strict=True):
         if id(model) not in shapes:
-            shapes[id(model)] = _steps(model, params, open_up), get_tags(model).input_tags.pairwise
+            routes = _routes(model, params) if open_up and _is_plain_pipeline(model) else None
+            steps = _steps(estimator, candidate, params, routes)
+            shapes[id(model)] = steps, get_tags(model).input_tags.pairwise
         steps, pairwise = shapes[id(model)]
         chains.append(Chain(tuple(_link(step, candidate) for step in steps), pairwise))
     return chains
@@ -68,22 +75,32 @@ def make_chains(
 def _link(step: Step, candidate: Candidate) -> Link:
     prefix = "" if step.name is None else f"{step.name}__"
     own = {k.removeprefix(prefix): v for k, v in candidate.items() if k.startswith(prefix)}
-    numbers = {name: value for name, value in own.items() if is_number(value)}
     sources = [value_key(candidate[k]) if k in candidate else () for k in ("steps", step.name)]
     origin = (step.name, *sources, tuple(step.routes.items()))
     settings = {name: value_key(value) for name, value in own.items()}
-    return Link(replace(step, changes=numbers) if numbers else step, origin, settings)
+    return Link(replace(step, changes=own) if own else step, origin, settings)
 
 
-def _steps(model: Any, params: Sequence[str], open_up: bool) -> list[Step]:
-    routes = _routes(model, params) if open_up and _is_plain_pipeline(model) else None
+def _steps(
+    estimator: Any,
+    candidate: Candidate,
+    params: Mapping[str, Any],
+    routes: Mapping[str, Mapping[str, str]] | None,
+) -> list[Step]:
+    """The steps before their parameters are set; without `routes`, the estimator as one step.
+
+    As in GridSearchCV, each is cloned and then set, and never cloned again after that.
+    """
     if routes is None:
-        return [Step(model, _defaults(model), routes={name: name for name in params})]
-    return [Step(one, _defaults(one), {}, routes.get(name, {}), name) for name, one in model.steps]
+        return [_step(estimator, {name: name for name in params}, None)]
+    named = candidate.get("steps", estimator.steps)
+    return [_step(candidate.get(name, one), routes[name], name) for name, one in named]
 
 
-def _defaults(estimator: Any) -> dict[str, Any]:
-    return estimator.get_params(deep=False) if hasattr(estimator, "get_params") else {}
+def _step(estimator: Any, routes: Mapping[str, str], name: str | None) -> Step:
+    template = clone(estimator, safe=False)
+    defaults = template.get_params(deep=False) if hasattr(template, "get_params") else {}
+    return Step(template, defaults, {}, routes, name)
 
 
 def _is_plain_pipeline(model: Any) -> bool:
@@ -100,14 +117,15 @@ def _is_plain_pipeline(model: Any) -> bool:
     )
 
 
-def _routes(pipeline: Any, params: Sequence[str]) -> dict[str, dict[str, str]] | None:
+def _routes(pipeline: Any, params: Mapping[str, Any]) -> dict[str, dict[str, str]] | None:
     """For each step, its fit keywords and their names in the search; None if that is unclear."""
     routes: dict[str, dict[str, str]] = {name: {} for name, _ in pipeline.steps}
     if params and get_config()["enable_metadata_routing"]:
         # Each name stands in for its value, so the result tells where the values would go.
-        routed = process_routing(pipeline, "fit", **{name: name for name in params})
+        names = {name: name for name, value in params.items() if value is not None}
+        routed = process_routing(pipeline, "fit", **names)
         for name, step in pipeline.steps:
-            methods = routed.get(name, {})
+            methods = routed.get(name, {}) if names else {}
             if methods.get("transform"):
                 return None
             whole = hasattr(step, "fit_transform") and step is not pipeline.steps[-1][1]

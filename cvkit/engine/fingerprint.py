@@ -1,5 +1,6 @@
 """A key that changes whenever the result of a search could: with data, settings or code."""
 
+import contextlib
 import dis
 import hashlib
 import pickle
@@ -8,7 +9,7 @@ import sysconfig
 import types
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
-from importlib import metadata
+from importlib import import_module, metadata
 from pathlib import Path
 from typing import Any
 
@@ -105,7 +106,8 @@ class _Digest(pickle.Pickler):
             return [obj.func]
         if isinstance(obj, types.MappingProxyType):
             return [dict(obj)]
-        if callable(obj) and "__wrapped__" in getattr(obj, "__dict__", ()):
+        wraps = callable(obj) and "__wrapped__" in getattr(obj, "__dict__", ())
+        if wraps and isinstance(obj.__reduce_ex__(5), str):  # it would be pickled by name alone
             return [type(obj).__name__, obj.__wrapped__]
         return _describe_data(obj)
 
@@ -125,7 +127,7 @@ class _Digest(pickle.Pickler):
         if isinstance(obj, type):
             members = {k: v for k, v in vars(obj).items() if _is_behaviour(k, v)}
             return [name, obj.__bases__, sorted(members.items())]
-        defaults = obj.__defaults__, obj.__kwdefaults__
+        defaults = obj.__defaults__, obj.__kwdefaults__, vars(obj)
         return [name, obj.__code__, defaults, list(_closure(obj)), list(_globals(obj))]
 
 
@@ -141,16 +143,9 @@ def _closure(function: types.FunctionType) -> Iterator[Any]:
             yield cell.cell_contents
 
 
-def _names(code: types.CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            yield from _names(constant)
-
-
 def _globals(function: types.FunctionType) -> Iterator[tuple[str, Any]]:
     """The globals that a function names, and what it may read from the user's own modules."""
-    names = sorted(set(_names(function.__code__)))
+    names = sorted({i.argval for i in _instructions(function.__code__) if i.opcode in dis.hasname})
     spaces = [
         {
             name: function.__globals__[name]
@@ -165,6 +160,7 @@ def _globals(function: types.FunctionType) -> Iterator[tuple[str, Any]]:
             if isinstance(value, types.ModuleType)
         }
     )
+    spaces.append(dict(_imported(function.__code__, function.__globals__.get("__package__"))))
     visited = set()
     for space in spaces:
         for name, value in space.items():
@@ -175,13 +171,31 @@ def _globals(function: types.FunctionType) -> Iterator[tuple[str, Any]]:
                 spaces.append({n: vars(value)[n] for n in names if n in vars(value)})
 
 
+def _instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
+    """Those of some code, and of the functions and comprehensions within it."""
+    yield from dis.get_instructions(code)
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _instructions(constant)
+
+
 def _loaded(code: types.CodeType) -> list[str]:
     """The names that code loads as globals, in order."""
-    names = [
-        i.argval for i in dis.get_instructions(code) if i.opname in ("LOAD_GLOBAL", "LOAD_NAME")
-    ]
-    inner = [n for c in code.co_consts if isinstance(c, types.CodeType) for n in _loaded(c)]
-    return names + inner
+    return [i.argval for i in _instructions(code) if i.opname in ("LOAD_GLOBAL", "LOAD_NAME")]
+
+
+def _imported(code: types.CodeType, package: str | None) -> Iterator[tuple[str, Any]]:
+    """The modules that code imports as it runs. They are imported now, as a fit would."""
+    steps = [step for step in _instructions(code) if step.opname != "EXTENDED_ARG"]
+    for level, names, step in zip(steps, steps[1:], steps[2:], strict=False):
+        if step.opname == "IMPORT_NAME":
+            base = "." * level.argval + step.argval
+            for name in (
+                base,
+                *(f"{base}{'.' * bool(step.argval)}{n}" for n in names.argval or ()),
+            ):
+                with contextlib.suppress(ImportError):
+                    yield name, import_module(name, package)
 
 
 def _describe_data(obj: Any) -> list[Any] | None:
@@ -194,7 +208,7 @@ def _describe_data(obj: Any) -> list[Any] | None:
         rows = obj.tocsr()
         return [obj.shape, rows.data, rows.indices, rows.indptr]
     package = type(obj).__module__.partition(".")[0]
-    if package in ("pandas", "polars") and hasattr(obj, "to_numpy"):
+    if package in ("pandas", "polars") and hasattr(obj, "to_numpy") and hasattr(obj, "__len__"):
         index = getattr(obj, "index", None)
         if hasattr(obj, "columns"):
             columns = obj.items() if package == "pandas" else ((c.name, c) for c in obj)

@@ -158,6 +158,9 @@ class _Attempt:
                 self.seconds = perf_counter() - start
                 yield fit
                 start = perf_counter()
+        except Declined as declined:
+            # Its traceback would keep the training rows alive until the next garbage collection.
+            self.error = declined.with_traceback(None)
         except Exception as error:
             self.error = error
 

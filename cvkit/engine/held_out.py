@@ -17,7 +17,7 @@ from cvkit.metrics.measure import Measure
 from cvkit.metrics.responses import Responses
 from cvkit.metrics.scorers import SINGLE, make_scorers, read_scorer, takes_weights
 from cvkit.metrics.target import Target
-from cvkit.shortcuts.ordinary import last_step
+from cvkit.shortcuts.ordinary import scoring_step
 from cvkit.splitters.rows import Array, as_column
 from cvkit.splitters.splits import Folds, Split
 
@@ -81,7 +81,7 @@ class Kept:
         _, scorers = make_scorers(estimator, loss, scoring)
         if SINGLE not in scorers:
             raise ValueError("rescore takes one metric at a time.")
-        finals = [last_step(estimator)]
+        finals = [scoring_step(estimator)]
         reading = read_scorer(scorers[SINGLE], self.target, finals)
         if reading.metric is None:
             raise ValueError(

@@ -38,7 +38,9 @@ def _sliceable(values: Any) -> Any:
 
 
 def _check_index(X: Any, y: Any) -> None:
-    if not all(hasattr(getattr(data, "index", None), "equals") for data in (X, y)) or X.index.equals(y.index):
+    if not all(
+        hasattr(getattr(data, "index", None), "equals") for data in (X, y)
+    ) or X.index.equals(y.index):
         return
     if X.index.isin(y.index).all() and y.index.isin(X.index).all():
         warnings.warn(

@@ -86,14 +86,20 @@ def mark(work: Work, exam: Exam, models: Models, members: slice, candidates: Arr
             if measure.needs_responses and measure.reading.metric is not None:
                 kept |= responses.arrays([responses.choose(measure.reading.metric.methods)])
         except Exception as error:
-            if models.estimator is None and not isinstance(error, ScoreTypeError):
+            if not models.ordinary and not isinstance(error, ScoreTypeError):
                 raise
             failure = Failure(
                 tuple(candidates.tolist()), exam.paper.place, error, metric=name or None
             )
             failures.append(fail(work, failure))
     if work.keep and exam.paper.book == TEST and len(failures) < len(measures):
-        kept |= responses.arrays(KEPT_METHODS)
+        for method in KEPT_METHODS:
+            # Outputs that are no array, such as ragged probabilities, are left out.
+            try:
+                kept |= responses.arrays([method])
+            except Exception:
+                if not models.ordinary:
+                    raise
     seconds, rows = perf_counter() - start, exam.paper.folds.rows if kept else None
     return Sheet(
         exam.paper.book, exam.paper.folds.splits, marks, tuple(failures), seconds, rows, kept

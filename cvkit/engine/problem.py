@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier, is_regressor
+from sklearn.base import is_classifier
+from sklearn.utils import get_tags
 
 from cvkit.engine.candidates import Candidate
 from cvkit.engine.chains import make_chains, representatives
@@ -15,7 +16,7 @@ from cvkit.engine.routing import make_router, route_by_name, route_by_request, r
 from cvkit.metrics.measure import Measure, bind
 from cvkit.metrics.scorers import make_scorers, read_scorer
 from cvkit.metrics.target import Target
-from cvkit.shortcuts.ordinary import last_step
+from cvkit.shortcuts.ordinary import last_step, scoring_step
 from cvkit.splitters.choice import Choice, choose_splitter
 from cvkit.splitters.rolling import RollingOriginSplit, time_codes
 from cvkit.splitters.rows import Array, count_rows, encode
@@ -31,12 +32,21 @@ class Scheme:
     splits: Splits
     units: Units
     aggregate: str
+    classes: Array | None
+    """Each row's class, if there are classes."""
 
     @property
     def ordered(self) -> bool:
-        """Whether the test sets follow each other in time, or in the order of y."""
-        rolling = isinstance(self.choice.splitter, RollingOriginSplit)
-        return rolling or self.splits.forward or self.choice.in_sequence
+        """Whether the test sets follow each other in time or in the table, not at random."""
+        if isinstance(self.choice.splitter, RollingOriginSplit):
+            return True
+        # Unshuffled folds are one stretch of rows, or one within each class.
+        test = next(iter(self.splits)).test
+        strata = (
+            np.zeros(self.splits.n_rows, dtype=np.intp) if self.classes is None else self.classes
+        )
+        place = np.argsort(np.argsort(strata, kind="stable"))[test]
+        return bool((np.diff(np.sort(place)) > 1).sum() < len(np.unique(strata[test])))
 
     def bind(self, measure: Measure, splits: Splits | None = None) -> Measure:
         default = self.choice.shuffled_by_default
@@ -85,33 +95,34 @@ def pose(
     scorer, scorers = make_scorers(estimator, loss, scoring)
     X, y, params = check_data(X, y, params)
     models = representatives(estimator, candidates)
-    finals = [last_step(model) for model in {id(model): model for model in models}.values()]
+    distinct = {id(model): model for model in models}.values()
+    finals, scored = list(map(last_step, distinct)), list(map(scoring_step, distinct))
     if routing_enabled() and params:
         router = make_router("CVTuner", estimator, scorer, cv)
         routed = route_by_request(router, scorer, list(scorers), params)
     else:
-        routed = route_by_name(estimator, scorers, finals, params)
-    tagged = all(hasattr(final, "__sklearn_tags__") for final in finals)
-    target = Target.of(y, classifier=tagged and all(map(is_classifier, finals)))
+        routed = route_by_name(estimator, scorers, scored, params)
+    kinds = {_kind(model) for model in (estimator, *finals)}
+    target = Target.of(y, classifier="classifier" in kinds)
     loose = {}
     for name, one in scorers.items():
         given = {key: value for key, value in routed.score[name].items() if value is not None}
         weight = check_weight(given.get("sample_weight"), count_rows(X))
-        loose[name] = Measure(read_scorer(one, target, finals, given), target, given, weight)
+        loose[name] = Measure(read_scorer(one, target, scored, given), target, given, weight)
     check_target(target, finals, metric_needs_it=any(m.reading.built_in for m in loose.values()))
 
     groups = None if routed.groups is None else encode(routed.groups, "groups")[1]
-    regression = tagged and target.numeric and all(map(is_regressor, finals))
+    regression = target.numeric and target.classes is None and "regressor" in kinds
     stratify = target.classes is not None and (cv is None or is_classifier(estimator))
     response = target.values if regression else None
     choice = choose_splitter(cv, X, y, groups, stratify=stratify, response=response, seed=seed)
     splits = make_splits(choice.splitter, X, y, routed.split, groups)
     units = _units(choice, splits, groups, (X, y, routed.groups))
-    scheme = Scheme(choice, splits, units, aggregate)
+    scheme = Scheme(choice, splits, units, aggregate, target.all_codes)
     measures = {name: scheme.bind(measure) for name, measure in loose.items()}
 
     fit_params = {**routed.fit, **(fit_extras or {})}
-    chains = make_chains(candidates, models, list(fit_params), open_up=shortcuts)
+    chains = make_chains(estimator, candidates, models, fit_params, open_up=shortcuts)
     if any(chain.pairwise for chain in chains):
         _check_square(X)
     opaque = any(measure.reading.metric is None for measure in measures.values())
@@ -120,6 +131,10 @@ def pose(
     return Problem(
         candidates, models, X, target, fit_params, scorers, measures, scheme, plan, shortcuts
     )
+
+
+def _kind(estimator: Any) -> str | None:
+    return get_tags(estimator).estimator_type if hasattr(estimator, "__sklearn_tags__") else None
 
 
 def _units(

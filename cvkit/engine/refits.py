@@ -26,7 +26,7 @@ def refitter(
     n_jobs: int | None,
 ) -> Iterator[Callable[[list[Array], str], list[Any]]]:
     """A function from training sets, and a name for them in errors, to `inspect` of each fit."""
-    plan = make_plan(make_chains([{}], [estimator], list(params), open_up=False), refusal="-")
+    plan = make_plan(make_chains(estimator, [{}], [estimator], params, open_up=False), refusal="-")
     work = Work(X, Target(y), params, plan, [{}], {TEST: {}}, raise_errors=True, inspect=inspect)
     n_rows, nothing = count_rows(X), np.empty(0, dtype=np.intp)
 

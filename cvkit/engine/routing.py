@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 from sklearn import get_config
-from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
 from cvkit.metrics.scorers import SINGLE, takes_weights
+from cvkit.shortcuts.ordinary import find_last_step
 from cvkit.splitters.kfold import KFoldSplit
 
 
@@ -59,10 +59,7 @@ def route_by_name(
     """With routing off: groups split, the rest fit, and the last step's weights also score."""
     fit = {name: value for name, value in params.items() if name != "groups"}
     weight = fit.get("sample_weight")
-    prefix = ""
-    while isinstance(estimator, Pipeline) and estimator.steps:
-        name, estimator = estimator.steps[-1]
-        prefix += f"{name}__"
+    _, prefix = find_last_step(estimator)
     if weight is None and np.ndim(fit.get(f"{prefix}sample_weight", 0)) == 1:
         weight = fit[f"{prefix}sample_weight"]
     score: dict[str, dict[str, Any]] = {name: {} for name in scorers}
@@ -76,4 +73,5 @@ def route_by_name(
                 UserWarning,
                 stacklevel=4,
             )
-    return Routed(fit, {"groups": params.get("groups")}, score, params.get("groups"))
+    split = {} if routing_enabled() else {"groups": params.get("groups")}
+    return Routed(fit, split, score, params.get("groups"))

@@ -124,7 +124,7 @@ class Search:
         yield "a fit parameter", sorted(problem.fit_params.items())
         yield "param_grid", problem.candidates
         yield "the estimator", list({id(model): model for model in problem.models}.values())
-        for name, measure in self.ledger.measures.items():
+        for name, measure in sorted(self.ledger.measures.items()):
             yield "the metric", (name, problem.scorers[name], measure.params, measure.how.name)
             yield "the units", None if measure.units is None else measure.units.of_row
         yield "the options", (options.metric, options.extra_books, options.keep, options.nested)
@@ -178,8 +178,8 @@ class Search:
     def _enter(self, outcomes: Iterable[Outcome]) -> None:
         for outcome in outcomes:
             first = outcome.sheets[0]
-            if outcome.job == across.CLOSED_FORM:
-                self._claimed[first.splits[:, None], outcome.candidates] = True
+            jobs = first.splits[:, None] if outcome.job == across.CLOSED_FORM else outcome.job
+            self._claimed[jobs, outcome.candidates] = True
             for sheet in outcome.sheets:
                 self.ledgers[sheet.book].add(outcome.candidates, sheet)
             failed = next((sheet.failures for sheet in outcome.sheets if sheet.failures), ())

@@ -64,6 +64,10 @@ class Metric:
             return bool(np.ptp(truth.values.astype(int), axis=0).all())
         return True
 
+    def allows_weight(self, least: float) -> bool:
+        """Whether it agrees with scikit-learn when the smallest weight is this."""
+        return least >= 0
+
     def trials(self, truth: Target, weight: Array) -> float:
         """If the loss is a proportion, of how many trials; else 0."""
         return 0.0

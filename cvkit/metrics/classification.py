@@ -83,6 +83,10 @@ class Overlap(Confusion):
     positive: int
     zero_division: float
 
+    def allows_weight(self, least: float) -> bool:
+        # A macro average counts a class that occurs only in weightless rows; these sums cannot.
+        return least > 0 if self.average == "macro" else least >= 0
+
     def from_counts(self, right: Array, predicted: Array, present: Array) -> Array:
         a, b, c = self.coefficients
         values = ratio(right, a * predicted + b * present + c * right, self.zero_division)

@@ -91,10 +91,13 @@ class ScoreFunction(FoldMetric):
     def evaluate(self, truth: Target, responses: Responses, params: Mapping[str, Any]) -> Array:
         method, keywords = responses.choose(self.methods), {**self.keywords, **params}
         outputs = [responses.one(method, j) for j in range(responses.count)]
-        if method != "predict" and truth.classes is not None:
-            classes = np.asarray(responses.fitted_classes)
-            if not np.array_equal(classes, truth.classes[np.unique(truth.codes)]):
-                classes, outputs = truth.classes, list(responses.block(method).swapaxes(0, 1))
+        classes = responses.fitted_classes
+        one_label = truth.array is not None and truth.array.ndim == 1
+        if method != "predict" and one_label and classes is not None:
+            classes = np.asarray(classes)
+            known = truth.classes
+            if known is not None and not np.array_equal(classes, known[np.unique(truth.codes)]):
+                classes, outputs = known, list(responses.block(method).swapaxes(0, 1))
                 if self.takes_labels:
                     keywords.setdefault("labels", classes)
             if len(classes) == 2:

@@ -1,16 +1,15 @@
 """The bridge to scikit-learn's scorers. Only this file reads their private attributes."""
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
 from inspect import signature
 from typing import Any
 
+import numpy as np
 from sklearn import get_config
-from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import check_scoring, get_scorer, make_scorer, zero_one_loss
-from sklearn.neighbors import KNeighborsClassifier, RadiusNeighborsClassifier
 
 from cvkit.metrics import catalogue
 from cvkit.metrics.base import Metric
@@ -29,10 +28,10 @@ LOSSES = {
 }
 PLAIN_SCORER = type(make_scorer(zero_one_loss))
 KNOWN_SCORES = {
-    ClassifierMixin.score: "accuracy",
-    KNeighborsClassifier.score: "accuracy",
-    RadiusNeighborsClassifier.score: "accuracy",
-    RegressorMixin.score: "r2",
+    "ClassifierMixin.score": "accuracy",
+    "KNeighborsClassifier.score": "accuracy",
+    "RadiusNeighborsClassifier.score": "accuracy",
+    "RegressorMixin.score": "r2",
 }
 
 
@@ -64,7 +63,7 @@ def make_scorers(estimator: Any, loss: Any, scoring: Any) -> tuple[Any, dict[str
         scorer = _loss_scorer(loss)
         return scorer, {SINGLE: scorer}
     scorer = check_scoring(estimator, scoring)
-    if not isinstance(scoring, list | tuple | set | dict):
+    if not is_multimetric(scoring):
         return scorer, {SINGLE: scorer}
     named = scoring if isinstance(scoring, dict) else {name: name for name in scoring}
     return scorer, {name: check_scoring(estimator, one) for name, one in named.items()}
@@ -85,6 +84,17 @@ def _loss_scorer(loss: Any) -> Any:
     return scorer
 
 
+def known_score(estimator: Any) -> str | None:
+    """The name of the scorer that equals an estimator's `score`, if one is known to."""
+    method = getattr(type(estimator), "score", None)
+    own = getattr(method, "__module__", "").startswith("sklearn.")
+    return KNOWN_SCORES.get(getattr(method, "__qualname__", "")) if own else None
+
+
+def is_multimetric(scoring: Any) -> bool:
+    return isinstance(scoring, list | tuple | set | dict)
+
+
 def calls_score(scorer: Any) -> bool:
     """Whether the scorer is `estimator.score`."""
     return type(scorer).__name__ == "_PassthroughScorer"
@@ -99,12 +109,13 @@ def takes_weights(scorer: Any, finals: Sequence[Any]) -> bool:
 
 
 def read_scorer(
-    scorer: Any, target: Target, finals: Sequence[Any], params: Collection[str] = ()
+    scorer: Any, target: Target, finals: Sequence[Any], params: Mapping[str, Any] | None = None
 ) -> Reading:
-    """Find out what a scorer computes. `params` names the metadata that it will be given."""
+    """Find out what a scorer computes. `params` is the metadata that it will be given."""
+    params = params or {}
     only_weights = set(params) <= {"sample_weight"}
     if calls_score(scorer):
-        names = {KNOWN_SCORES.get(getattr(type(final), "score", None)) for final in finals}
+        names = set(map(known_score, finals))
         if len(names) != 1 or None in names or not only_weights or target.given is None:
             return Reading(scorer, Scale("-score"))
         scorer = get_scorer(names.pop())
@@ -121,6 +132,9 @@ def read_scorer(
         metric = ScoreFunction(function, keywords, methods, row_mean=True, ranking=False)
         return Reading(scorer, Scale(name if sign < 0 else f"-{name}"), metric, sign)
     own = catalogue.vectorised(name, keywords, methods, target) if only_weights else None
+    least_weight = np.asarray(params.get("sample_weight", 1), dtype=float).min()
+    if own is not None and not own.allows_weight(least_weight):
+        own = None
     row_mean = name in catalogue.ROW_MEANS or keywords.get("average") == "samples"
     ranking = name in catalogue.RANKINGS and not row_mean
     own = own or ScoreFunction(function, keywords, methods, row_mean, ranking)

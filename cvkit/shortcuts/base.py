@@ -51,11 +51,11 @@ class Step:
     @cached_property
     def plain(self) -> bool:
         """Whether the template is nothing but immutable settings, set in the usual way."""
-        kind = type(self.template)
+        kind, settings = type(self.template), (*self.defaults.values(), *self.changes.values())
         return (
             all(getattr(kind, name, None) is getattr(BaseEstimator, name) for name in CLONING)
             and vars(self.template).keys() == self.defaults.keys() >= self.changes.keys()
-            and all(isinstance(value, str | Real | None) for value in self.defaults.values())
+            and all(isinstance(value, str | Real | None) for value in settings)
         )
 
     @cached_property
@@ -77,7 +77,7 @@ class Step:
                 setattr(estimator, name, value)
             return estimator
         estimator = clone(self.template)
-        return estimator.set_params(**changes) if changes else estimator
+        return estimator.set_params(**clone(changes, safe=False)) if changes else estimator
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,8 @@ class Models:
     classes: Any = None
     n_fits: int = 1
     estimator: Any = None
-    """The fitted estimator itself, after an ordinary fit."""
+    ordinary: bool = False
+    """Whether this is one real fit, with the result in `estimator`."""
 
 
 class Shortcut:
@@ -173,10 +174,13 @@ class Shortcut:
         return iter(())
 
 
-def qualified(estimator: Any) -> str:
-    """ "package.Class", which identifies a class without importing its library."""
-    kind = type(estimator)
+def class_name(kind: type) -> str:
+    """The name "package.Class", which identifies a class without importing its library."""
     return f"{kind.__module__.partition('.')[0]}.{kind.__qualname__}"
+
+
+def qualified(estimator: Any) -> str:
+    return class_name(type(estimator))
 
 
 def is_count(value: Any) -> bool:

@@ -148,4 +148,5 @@ def predict_block(X: Array, coefficients: Array, intercepts: Array) -> Array:
 
 
 def like_y(outputs: Array, sample: Sample) -> Array:
+    """Outputs without their last axis, if y has one column."""
     return outputs[..., 0] if sample.target.values.ndim == 1 else outputs

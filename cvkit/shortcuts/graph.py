@@ -12,6 +12,8 @@ from cvkit.shortcuts.votes import Neighbourhood
 from cvkit.splitters.rows import Array
 
 MOST_EDGES = 2**23
+SPARE = 8
+"""Neighbours beyond the largest k, to see where a tie at that k ends."""
 WEIGHT_PRECISION = 1e-9
 
 
@@ -80,9 +82,11 @@ class Graph:
         assert self.edges is not None
         n_rows, depth = len(self.edges[0]), min(depth, len(train))
         distances, nearest = self.edges[0][rows], self.edges[1][rows]
-        reached = np.bincount(train, minlength=n_rows)[nearest].cumsum(axis=1).clip(max=depth)
+        reached = np.bincount(train, minlength=n_rows)[nearest].cumsum(axis=1)
         if reached[:, -1].min() < depth:
             return None
+        depth = min(depth + SPARE, int(reached[:, -1].min()))
+        reached = reached.clip(max=depth)
         times = np.diff(reached, axis=1, prepend=0).ravel()
         distances = np.repeat(distances, times).reshape(len(rows), depth)
         if self._imprecise(distances, by_distance).any():

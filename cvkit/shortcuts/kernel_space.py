@@ -94,8 +94,6 @@ class KernelSpace:
                 np.multiply(base[block], -shape[0] if self.kind == "rbf" else shape[0], out=part)
                 if self.kind == "rbf":
                     np.exp(part, out=part)
-                elif self.kind == "sigmoid":
-                    np.tanh(part + shape[1], out=part)
                 else:
                     part[:] = reduce(np.multiply, [part + shape[1]] * int(shape[2]))
             self._kernels[id(rows)] = shape, kernel

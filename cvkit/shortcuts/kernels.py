@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
@@ -22,29 +23,34 @@ from cvkit.shortcuts.base import (
 )
 from cvkit.shortcuts.kernel_space import KernelSpace, checked
 
-KERNELS = ("rbf", "linear", "poly", "polynomial", "sigmoid")
-SHAPE = ("gamma", "degree", "coef0")
+KERNELS = ("rbf", "linear", "poly", "polynomial")
+"""For KernelRidge. Under all but the first, a last bit often moves where libsvm stops."""
 FEW_ROWS = 500
-MOST_ROUNDING = 1e-10
+MOST_CONDITION = 1e9
+MOST_ROUNDING = 1e-12
 """In the RBF kernel's exponent. Beyond it the result depends on the order of the arithmetic."""
 
 
 class Kernels(Shortcut):
     types: ClassVar = {
-        "sklearn.SVC": ("C", "class_weight", *SHAPE),
-        "sklearn.SVR": ("C", "epsilon", *SHAPE),
-        "sklearn.KernelRidge": ("alpha", *SHAPE),
+        "sklearn.SVC": ("C", "gamma", "class_weight"),
+        "sklearn.SVR": ("C", "gamma", "epsilon"),
+        "sklearn.KernelRidge": ("alpha", "gamma", "degree", "coef0"),
     }
     shares = "one distance matrix for every gamma, and one kernel for every C or alpha"
     divisible = True
 
     def refusal(self, step: Step) -> str:
         kernel, gamma, ridge = step["kernel"], step["gamma"], _is_ridge(step)
-        if kernel not in KERNELS or (kernel == "polynomial" and not ridge):
-            return "its kernel is not rbf, linear, polynomial or sigmoid"
+        if kernel not in (KERNELS if ridge else ["rbf"]):
+            return "with this kernel, rounding could change the solution"
         named = gamma is None if ridge else isinstance(gamma, str) and gamma in ("scale", "auto")
         plain = (named or is_amount(gamma)) and is_count(step["degree"])
-        return "" if plain and np.isfinite(step["coef0"]) else "its kernel's settings are unusual"
+        return (
+            ""
+            if plain and isinstance(step["coef0"], Real) and is_amount(abs(step["coef0"]))
+            else "its kernel's settings are unusual"
+        )
 
     def fit(self, steps: Sequence[Step], sample: Sample) -> Iterator[Models]:
         weight, ridge = weights_of(sample), _is_ridge(steps[0])
@@ -68,7 +74,11 @@ class Kernels(Shortcut):
                 reason = "with few support vectors, libsvm needs only a small part of the kernel"
                 continue
             kernel = space.kernel(None, shape)
+            size = np.abs(kernel.diagonal()) @ (np.ones(len(kernel)) if weight is None else weight)
             for member in members:
+                if ridge and np.min(steps[member]["alpha"]) * MOST_CONDITION < size:
+                    reason = "the kernel is too nearly singular at that alpha"
+                    continue
                 model = steps[member].build(kernel="precomputed")
                 with config_context(assume_finite=True):
                     model.fit(kernel, sample.target.original, **sample.params)

@@ -145,13 +145,16 @@ class _Regression:
     weight: Array | None
     sample: Sample
     present: Array | None = None
+    keeps_column: bool = False
+    """Least squares answers a column with a column, where ridge flattens it."""
 
     @classmethod
     def of(cls, step: Step, sample: Sample) -> "_Regression":
         check_settings(step)
         weight, target = weights_of(sample), sample.target
         if not is_classifier(step.template):
-            return cls(numeric_targets(sample), weight, sample)
+            column = _cutoff(step) is not None and np.ndim(target.given) == 2
+            return cls(numeric_targets(sample), weight, sample, None, column)
         if target.classes is None or len(present := np.flatnonzero(np.bincount(target.codes))) < 2:
             raise Declined("y is not one label per row, from two or more classes")
         if step["class_weight"]:
@@ -178,7 +181,7 @@ class _Regression:
 
     def publish(self, outputs: Array, method: str) -> Array:
         if self.present is None:
-            return like_y(outputs, self.sample)
+            return outputs if self.keeps_column else like_y(outputs, self.sample)
         binary = outputs.shape[2] == 1
         if method == "codes":
             winners = (outputs[..., 0] > 0).astype(int) if binary else outputs.argmax(axis=2)

@@ -23,7 +23,7 @@ from cvkit.shortcuts.base import (
     looked_up,
     row_blocks,
 )
-from cvkit.shortcuts.graph import Graph
+from cvkit.shortcuts.graph import SPARE, Graph
 from cvkit.shortcuts.votes import Neighbourhood, vote
 from cvkit.splitters.rows import Array, renumber
 from cvkit.splitters.splits import Splits
@@ -82,7 +82,7 @@ class Neighbours(Shortcut):
         n_rows = len(ballot.labels)
         members = np.flatnonzero(ballot.ks < n_rows)
         ballot = ballot.among(members)
-        depth = min(int(ballot.ks.max()) + 8, n_rows - 1)
+        depth = min(int(ballot.ks.max()) + SPARE, n_rows - 1)
         graph = Graph.of(steps[0], whole.X, depth + 1)
         wanted = [m for m in ballot.methods if m.replace("codes", "predict") in methods]
         for block in row_blocks(n_rows, max(depth, len(members) * max(1, ballot.n_classes))):
@@ -115,10 +115,11 @@ class _Ballot:
         by_distance = np.array([step["weights"] == "distance" for step in steps])
         if sample.params:
             raise Declined("it has fit parameters")
-        if target.classes is not None:
+        classifier = is_classifier(steps[0].template)
+        if classifier and target.classes is not None:
             present, labels = renumber(target.codes)
             return cls(ks, by_distance, labels, present, target)
-        if is_classifier(steps[0].template) or not target.numeric:
+        if classifier or not target.numeric:
             raise Declined("y is neither one label per row nor a regressor's numbers")
         labels = target.values.reshape(len(target.values), -1)
         return cls(ks, by_distance, check_array(labels, dtype=float, input_name="y"), None, target)
@@ -133,7 +134,8 @@ class _Ballot:
 
     @property
     def classes(self) -> Array | None:
-        return None if self.target.classes is None else self.target.classes[self.present]
+        classes = self.target.classes
+        return None if classes is None or self.present is None else classes[self.present]
 
     @property
     def methods(self) -> tuple[str, ...]:

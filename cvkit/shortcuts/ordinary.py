@@ -6,13 +6,26 @@ from typing import Any
 from sklearn import config_context
 from sklearn.pipeline import Pipeline
 
-from cvkit.shortcuts.base import Models, Respond, Sample, Shortcut, Step, methods_of
+from cvkit.shortcuts.base import Models, Respond, Sample, Shortcut, Step, methods_of, qualified
 from cvkit.splitters.rows import Array
 
 
-def last_step(estimator: Any) -> Any:
-    """The estimator at the end of any pipelines."""
+def find_last_step(estimator: Any) -> tuple[Any, str]:
+    """The estimator at the end of any pipelines, and the prefix of its parameters' names."""
+    prefix = ""
     while isinstance(estimator, Pipeline) and estimator.steps:
+        name, estimator = estimator.steps[-1]
+        prefix += f"{name}__"
+    return estimator, prefix
+
+
+def last_step(estimator: Any) -> Any:
+    return find_last_step(estimator)[0]
+
+
+def scoring_step(estimator: Any) -> Any:
+    """The estimator whose `score` is the score of this one. A subclass may have its own."""
+    while qualified(estimator) in ("sklearn.Pipeline", "imblearn.Pipeline") and estimator.steps:
         estimator = estimator.steps[-1][1]
     return estimator
 
@@ -39,7 +52,7 @@ class Ordinary(Shortcut):
             return lambda method, members: [getattr(fitted, method)(step.lend(X))]
 
         classes = getattr(fitted, "classes_", None)
-        yield Models([0], methods_of(fitted), on, classes, estimator=fitted)
+        yield Models([0], methods_of(fitted), on, classes, estimator=fitted, ordinary=True)
 
     def _fit(self, step: Step, sample: Sample) -> Any:
         """Settings that scikit-learn has accepted on one split are not checked on the next."""

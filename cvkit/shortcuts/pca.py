@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 from scipy.sparse import issparse
+from sklearn.utils import _safe_indexing
 
 from cvkit.shortcuts.base import Declined, Sample, Shortcut, Step, is_amount, is_count
-from cvkit.splitters.rows import take_columns
 
 EXACT = ("full", "covariance_eigh")
 PER_COMPONENT = ("explained_variance_", "explained_variance_ratio_", "singular_values_")
@@ -41,7 +41,7 @@ class Components(Shortcut):
             for index in members:
                 part = _first(whole, steps[index]["n_components"])
                 if solver == "full":
-                    yield index, part, take_columns(scores, np.arange(part.n_components_))
+                    yield index, part, _safe_indexing(scores, slice(part.n_components_), axis=1)
                 else:
                     yield index, part, part.transform(sample.X)
         raise Declined("at that n_components its solver is approximate, or another one")

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from cvkit.shortcuts.base import Shortcut, Step
+from cvkit.shortcuts.base import Shortcut, Step, class_name
 from cvkit.shortcuts.boosting import Boosting
 from cvkit.shortcuts.forests import Forests
 from cvkit.shortcuts.kernels import Kernels
@@ -32,8 +32,6 @@ def find_shortcut(step: Step) -> tuple[Shortcut, Collection[str], str]:
         if varies is not None:
             refusal = shortcut.refusal(step)
             return (ORDINARY, (), refusal) if refusal else (shortcut, varies, "")
-    parents = {
-        f"{k.__module__.partition('.')[0]}.{k.__name__}" for k in type(step.template).__mro__
-    }
+    parents = {class_name(kind) for kind in type(step.template).__mro__}
     related = any(parents & set(shortcut.types) for shortcut in SHORTCUTS)
     return ORDINARY, (), "it is a subclass, which may behave differently" if related else ""

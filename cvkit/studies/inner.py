@@ -10,8 +10,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from cvkit.engine.routing import routing_enabled
-from cvkit.metrics.scorers import KNOWN_SCORES
-from cvkit.shortcuts.ordinary import last_step
+from cvkit.metrics.scorers import known_score
+from cvkit.shortcuts.ordinary import last_step, scoring_step
 from cvkit.splitters.bootstrap import BootstrapSplit
 from cvkit.splitters.kfold import KFoldSplit
 from cvkit.splitters.rows import count_rows
@@ -49,7 +49,7 @@ def inherited_metric(estimator: Any, loss: Any, scoring: Any) -> dict[str, Any]:
         elif callable(scoring) and isinstance(search.refit, str):
             scoring = None  # it may return several metrics, and `score` picks the right one
         elif loss is None and scoring is None:
-            scoring = KNOWN_SCORES.get(getattr(type(last_step(search.estimator)), "score", None))
+            scoring = known_score(scoring_step(search.estimator))
     if isinstance(scoring, list | tuple | set | dict):
         raise ValueError("scoring must be one metric here, not several.")
     return {"loss": loss, "scoring": scoring}

@@ -7,11 +7,12 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context, datasets
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.metrics import get_scorer, make_scorer
 from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
 from sklearn.mixture import GaussianMixture
@@ -22,7 +23,7 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.semi_supervised import LabelSpreading
-from sklearn.svm import SVC
+from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier
 
 from cvkit import CVTuner
@@ -206,3 +207,84 @@ def test_clone_and_pickle_keep_results_and_no_rows():
     assert twin.summary() == tuner.summary() == clone(tuner).fit(XR, YR).summary()
     larger = clone(tuner).fit(np.tile(XR, (50, 1)), np.tile(YR, 50))
     assert len(pickle.dumps(larger)) < len(pickle.dumps(tuner)) + 200
+
+
+class Wrapper(RegressorMixin, BaseEstimator):
+    """It keeps its settings where a clone does not find them."""
+
+    def __init__(self, **settings):
+        self.settings = settings
+
+    def set_params(self, **settings):
+        self.settings |= settings
+        return self
+
+    def fit(self, X, y):
+        self.model_ = SVR(**self.settings).fit(X, y)
+        return self
+
+    def predict(self, X):
+        return self.model_.predict(X)
+
+
+class WorstCase(Pipeline):
+    def score(self, X, y):
+        return -np.abs(self.predict(X) - y).max()
+
+
+class NoGroups:
+    def split(self, X, y):
+        return shuffled(3).split(X)
+
+    def get_n_splits(self, X, y):
+        return 3
+
+
+def broadcast_error(y_true, y_pred):
+    return np.mean((y_true - y_pred) ** 2)
+
+
+MIXED = {"m": [LogisticRegression(), KNeighborsRegressor(1), GaussianMixture(random_state=0)]}
+KERNELS = {"kernel": ["linear", "rbf"]}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("estimator", "grid", "data", "options"),
+    [
+        (Pipeline([("m", SVC())]), MIXED, (X, Y), {"scoring": "accuracy"}),
+        (Pipeline([("m", SVC())]), {"m": [SVC(), None]}, (X, Y), {"scoring": "accuracy"}),
+        (Wrapper(), KERNELS, (XR, YR), {}),
+        (
+            make_pipeline(PCA(), Wrapper()),
+            {"wrapper": [Wrapper()], "pca__n_components": [1, 2]},
+            (XR, YR),
+            {},
+        ),
+        (WorstCase([("m", Ridge())]), {"m__alpha": [1, 9]}, (X, Y), {}),
+        (LinearRegression(), {}, (XR, YR[:, None]), {"scoring": make_scorer(broadcast_error)}),
+        (SVC(), {"coef0": [0, None]}, (X, Y), {}),
+        (KernelRidge(kernel="poly"), {"alpha": [1e-6, 1e-4]}, (1e3 * XR + 100, YR), {}),
+        (
+            LogisticRegression(),
+            {},
+            (X, Y),
+            {"scoring": "f1_macro", "params": {"sample_weight": 1.0 * (Y < 2)}},
+        ),
+        (
+            DecisionTreeClassifier(random_state=0),
+            DEPTHS,
+            (X, np.column_stack([Y > 0, Y])),
+            {"scoring": make_scorer(broadcast_error), "own": {"keep_predictions": True}},
+        ),
+    ],
+)
+def test_unusual_estimators_and_scorers(estimator, grid, data, options):
+    assert_matches_grid_search(estimator, grid, *data, cv=3, **options)
+
+
+def test_routing_with_nothing_to_route():
+    pipeline, grid = make_pipeline(StandardScaler(), Ridge()), {"ridge__alpha": [1, 9]}
+    with config_context(enable_metadata_routing=True):
+        for params in ({}, {"sample_weight": None}):
+            assert_matches_grid_search(pipeline, grid, XR, YR, cv=NoGroups(), params=params)

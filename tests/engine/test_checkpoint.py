@@ -145,6 +145,8 @@ WORDS = {"a", "b", "c"}
 def helper(): return 3
 def maker(step): return lambda X: X + step
 shift = maker(4)
+shift.size = 7
+shift.part = functools.update_wrapper(functools.partial(maker, step=8), maker)
 @dataclass
 class Settings:
     size: int = 9
@@ -168,22 +170,28 @@ def key_of(code):
 
 
 @pytest.mark.parametrize(
-    "edit", ["SCALE = 2", "return 3", "maker(4", "return 5", "default=6", "= 9"]
+    "edit", ["SCALE = 2", "return 3", "maker(4", "return 5", "default=6", "= 9", "= 7", "step=8"]
 )
 def test_the_key_sees_edited_code(edit):
     assert key_of(CODE) == key_of("# a comment\n\n" + CODE)
     assert key_of(CODE) != key_of(CODE.replace(edit, edit + "0"))
 
 
-def test_the_key_sees_a_function_in_the_users_module(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "use",
+    [
+        "return users_tools.f()",
+        "import users_tools as t; return t.f()",
+        "from users_tools import f; return f()",
+    ],
+)
+def test_the_key_sees_a_function_in_the_users_module(tmp_path, monkeypatch, use):
     monkeypatch.syspath_prepend(tmp_path)
     keys = set()
     for body in ("1", "22", "1"):
         (tmp_path / "users_tools.py").write_text(f"def f(): return {body}")
         monkeypatch.delitem(sys.modules, "users_tools", raising=False)
-        keys.add(
-            key_of("import users_tools\n" + CODE.replace("return 3", "return users_tools.f()"))
-        )
+        keys.add(key_of("import users_tools\n" + CODE.replace("return 3", use)))
     assert len(keys) == 2
 
 
@@ -193,6 +201,8 @@ def test_the_key_reads_values_not_memory_layout():
 
     frame = pd.DataFrame({"a": [1.0, 2.0], "b": [3.0, 4.0], "c": pd.Categorical(["x", "y"])})
     assert key(frame) == key(pd.concat([frame[[name]] for name in frame], axis=1))
+    dated = frame.set_index(pd.date_range("2020", periods=2, tz="UTC"))
+    assert key(dated) == key(dated.copy()) != key(dated.shift(freq="D"))
     assert key(X) == key(np.asfortranarray(X))
     others = [
         frame.rename(columns={"a": "z"}),

@@ -16,7 +16,7 @@ from cvkit.engine.plan import leaves, make_plan, restrict
 def plan_of(estimator, grid, **options):
     candidates = list(ParameterGrid(grid))
     models = representatives(estimator, candidates)
-    return make_plan(make_chains(candidates, models, [], open_up=True), **options)
+    return make_plan(make_chains(estimator, candidates, models, {}, open_up=True), **options)
 
 
 def groups(plan):

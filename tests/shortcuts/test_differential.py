@@ -48,7 +48,7 @@ VARIANTS = {
     "Ridge": [{"fit_intercept": False}],
     "LinearRegression": [{"fit_intercept": False}],
     "Lasso": [{"positive": True}, {"fit_intercept": False}],
-    "SV": [{"kernel": "poly", "degree": 2, "coef0": 1, "max_iter": 2000}, {"kernel": "sigmoid"}],
+    "SV": [{"shrinking": False}],
     "KernelRidge": [{"kernel": "rbf"}, {"kernel": "poly"}],
     "GradientBoosting": [{"subsample": 0.7}, {"n_iter_no_change": 1, "validation_fraction": 0.3}],
     "RandomForest": [{"max_samples": 0.6}],
