@@ -1,7 +1,8 @@
 """The scores of one book, entered as they arrive."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from copy import copy
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -14,6 +15,16 @@ from cvkit.metrics.responses import METHODS, Responses
 from cvkit.metrics.scorers import SINGLE
 from cvkit.splitters.rows import Array
 from cvkit.splitters.splits import Folds, Splits
+
+
+@dataclass(frozen=True)
+class Drop:
+    """Candidates that left a race after `n_done` splits, and the leader with its sums by then."""
+
+    candidates: Array
+    leader: int
+    n_done: int
+    leader_sums: Array | None
 
 
 class Ledger:
@@ -32,6 +43,7 @@ class Ledger:
         self._retain = retain
         self._failed: dict[str | None, Array] = {}
         self._sums: dict[str, Array] = {}
+        self._drops: list[Drop] = []
         for name in measures:
             if name != SINGLE:
                 self.scores[name] = np.full(self.shape, np.nan)
@@ -54,6 +66,11 @@ class Ledger:
                 self._sums[name][marks.units[:, None], candidates] += marks.sums
         if self._retain or sheet.responses:
             self.sheets.append((candidates, replace(sheet, failures=())))
+
+    def drop(self, name: str, candidates: Array, leader: int, n_done: int) -> None:
+        if len(candidates):
+            sums = self._sums[name][:, [leader]] if name in self._sums else None
+            self._drops.append(Drop(candidates, leader, n_done, sums))
 
     def measure(self, name: str) -> Measure:
         """A callable scorer may name several metrics only when it is called."""
@@ -117,6 +134,29 @@ class Ledger:
             return self.unit_evidence(name)
         losses = self.measure(name).reading.scale.offset - self.counted(name)
         return Evidence.of_losses(losses.T, self.rounds(losses.shape[1]))
+
+    def with_stand_ins(self, name: str) -> tuple["Ledger", Array]:
+        """A copy with stand-ins for the dropped candidates, and the candidates that have one.
+
+        They took part in the selection, so a bootstrap of the survivors alone understates its
+        effect. A stand-in is the candidate's leader plus their paired differences on the splits
+        that both ran, scaled to the variance that all the splits would have given.
+        """
+        if not self._drops:
+            return self, np.empty(0, dtype=np.intp)
+        ledger, complete = copy(self), self.complete(name)
+        scores = self.scores[name].copy()
+        ledger.scores = {name: scores}
+        ledger._sums = {key: sums.copy() for key, sums in self._sums.items() if key == name}
+        for drop in reversed(self._drops):
+            lost, leader, scale = drop.candidates, drop.leader, (self.shape[1] / drop.n_done) ** 0.5
+            complete[lost] = complete[leader]
+            behind = self.scores[name][lost] - self.scores[name][leader]
+            behind[:, drop.n_done :] = 0
+            scores[lost] = scores[leader] + scale * behind
+            for sums in ledger._sums.values():
+                sums[:, lost] = sums[:, [leader]] + scale * (sums[:, lost] - drop.leader_sums)
+        return ledger, np.flatnonzero(complete & ~self.complete(name))
 
     def rounds(self, n_folds: int) -> Array:
         """The folds in sets that together test each row about once: the repeats of K-fold."""

@@ -7,6 +7,7 @@ import numpy as np
 from cvkit.engine.ledger import Ledger
 from cvkit.inference.evidence import Evidence
 from cvkit.inference.racing import clearly_worse
+from cvkit.inference.selection import Rule
 from cvkit.splitters.rows import Array
 
 MOST_LOOKS = 20
@@ -21,6 +22,8 @@ def looks(n_splits: int) -> list[int]:
 
 def losers(ledger: Ledger, name: str, alive: Array, n_done: int, *, by_fold: bool) -> Array:
     """The living candidates that are clearly worse than the leader after `n_done` splits.
+
+    They are entered in the ledger as dropped behind that leader.
 
     `by_fold` is for folds that are no random sample of the rows: one of them can favour a
     candidate on all its rows, so only agreement between folds counts.
@@ -43,5 +46,8 @@ def losers(ledger: Ledger, name: str, alive: Array, n_done: int, *, by_fold: boo
         evidence = replace(evidence, rounds=ledger.rounds(len(ledger.splits)))
     else:
         return lost
-    lost[runners] = clearly_worse(evidence)
+    leader = int(Rule().pick(evidence.overall()))
+    to_come = 1.0 if by_fold else 1 - n_done / len(ledger.splits)
+    lost[runners] = clearly_worse(evidence, leader, to_come)
+    ledger.drop(name, np.flatnonzero(lost), int(runners[leader]), n_done)
     return lost

@@ -8,7 +8,8 @@ import numpy as np
 from cvkit.engine.ledger import Ledger
 from cvkit.engine.nested import inner_book
 from cvkit.engine.search import Search
-from cvkit.inference.optimism import NO_ESTIMATE, Estimate, LossRange, estimate_optimism
+from cvkit.inference.optimism import NO_ESTIMATE, Allowance, Estimate, LossRange, estimate_optimism
+from cvkit.inference.racing import close_rivals
 from cvkit.inference.selection import Rule
 from cvkit.metrics.base import effective_size
 from cvkit.metrics.functions import RowLoss
@@ -50,16 +51,22 @@ def correct(
         return NO_ESTIMATE if centre is None else replace(
             NO_ESTIMATE, optimism=centre - loss, corrected=centre
         ), reason
-    evidence = ledger.evidence(name).among(eligible)
+    filled, dropped = ledger.with_stand_ins(name)
+    evidence = filled.evidence(name)
+    rivals = close_rivals(evidence, dropped, loss, float(standing.errors[winner]))
+    contenders = np.concatenate([eligible, rivals])  # last, so that the dropped lose every tie
+    evidence = evidence.among(contenders)
+    limits = _loss_range(ledger, name, evidence.sums)
     estimate = estimate_optimism(
         evidence,
-        standing.rule.among(eligible),
+        standing.rule.among(contenders),
         int(np.searchsorted(eligible, winner)),
         loss,
-        _loss_range(ledger, name, evidence.sums),
+        limits,
         confidence_level=confidence_level,
         seed=seed,
         centre=centre,
+        allowance=_allowance(ledger, name, limits),
     )
     by_unit = ledger.has_units(name)
     unit = search.problem.scheme.units.name if by_unit else "folds"
@@ -94,3 +101,12 @@ def _loss_range(ledger: Ledger, name: str, sums: Array) -> LossRange:
         root = isinstance(metric, MeanError) and metric.root and measure.how is not How.FOLDS
         return LossRange(low, high, root=root and low == 0)
     return LossRange(low, high, metric.trials(measure.target.at(rows), measure.weight[rows]))
+
+
+def _allowance(ledger: Ledger, name: str, limits: LossRange) -> Allowance:
+    weight = ledger.measure(name).weight[ledger.splits.tested > 0]
+    train = next(iter(ledger.splits)).listed_train
+    return Allowance(
+        skewed=(limits.low, limits.high) == (0, math.inf) and bool(np.ptp(weight[weight > 0])),
+        distinct=1.0 if train is None else len(np.unique(train)) / len(train),
+    )

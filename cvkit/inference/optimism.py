@@ -33,6 +33,26 @@ class LossRange:
 
 
 @dataclass(frozen=True)
+class Allowance:
+    """Reasons for the interval to reach further on one side."""
+
+    skewed: bool = False
+    """A positive loss under unequal weights. A sample that lacks the few heavy rows with a large
+    loss has a low mean and a low spread at once, so the upper end is set on the log scale."""
+    distinct: float = 1.0
+    """The share of a training set that is not copies. Models fitted on bootstrap resamples are
+    worse than the final one, so the lower margin is divided by the root of this."""
+
+    def around(self, centre: float, margin: float) -> tuple[float, float]:
+        # centre · exp(margin / centre) to second order, which cannot overflow.
+        skew = margin**2 / (2 * centre) if self.skewed and centre > 0 else 0.0
+        return centre - margin / math.sqrt(self.distinct), centre + margin + skew
+
+
+SYMMETRIC = Allowance()
+
+
+@dataclass(frozen=True)
 class Estimate:
     """A loss corrected for selection."""
 
@@ -74,6 +94,7 @@ def estimate_optimism(
     seed: int,
     n_resamples: int = N_RESAMPLES,
     centre: float | None = None,
+    allowance: Allowance = SYMMETRIC,
 ) -> Estimate:
     """Correct the winner's `loss`. Given a `centre` from nested CV, only add the interval."""
     if evidence.n_independent < 2:
@@ -87,7 +108,7 @@ def estimate_optimism(
         centre = float((loss**power + gap) ** (1 / power)) if gap > 0 else loss
     quantile = stdtrit(evidence.n_independent - 1, (1 + confidence_level) / 2)
     margin = quantile * np.std(chosen**power, ddof=1)
-    low, high = centre**power - margin, centre**power + margin
+    low, high = allowance.around(centre**power, margin)
     if limits.trials:
         wilson_low, wilson_high = wilson(min(centre, 1.0), limits.trials, confidence_level)
         low, high = min(low, wilson_low), max(high, wilson_high)
