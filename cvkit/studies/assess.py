@@ -113,6 +113,8 @@ def assess(
         aggregate=aggregate, correction=correction, confidence_level=confidence_level, n_jobs=n_jobs
     )
     seed, params, nested = draw_seed(random_state), dict(params or {}), inner.find_search(estimator)
+    if groups is not None and params.get("groups") is not None:
+        raise ValueError("groups is given twice: as an argument, and in params.")
     groups = params.pop("groups", None) if groups is None else groups
     by_bootstrap = correction in (".632", ".632+")
     if cv is None and by_bootstrap:

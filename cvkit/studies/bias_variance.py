@@ -21,6 +21,7 @@ from cvkit.splitters.base import count_units
 from cvkit.splitters.holdout import HoldoutSplit
 from cvkit.splitters.rows import Array, Seed, as_column, check_count, draw_seed, encode
 from cvkit.splitters.splits import Split, collect
+from cvkit.studies.checks import as_numbers, check_estimator
 from cvkit.studies.inner import for_outer_loop, inner_groups
 
 KEPT_AT_ONCE = 2**22
@@ -108,9 +109,11 @@ def bias_variance(
     """
     check_arguments(n_jobs=n_jobs)
     check_count("n_resamples", n_resamples, 1)
+    check_estimator(estimator)
     if is_classifier(estimator):
         raise ValueError("bias_variance splits squared error, so it needs a regressor.")
-    seed, candidates = draw_seed(random_state), list_candidates(param_grid or {}, None, None)
+    seed = draw_seed(random_state)
+    candidates = list_candidates({} if param_grid is None else param_grid, None, None)
     problem = pose(
         for_outer_loop(estimator),
         candidates,
@@ -125,7 +128,7 @@ def bias_variance(
         raise ValueError("bias_variance splits squared error, so y must hold numbers.")
     targets = [problem.target.values.astype(float)]
     if truth is not None:
-        targets.append(as_column(truth).astype(float))
+        targets.append(as_column(as_numbers(truth, "truth")))
         if targets[1].shape != targets[0].shape or not np.isfinite(targets[1]).all():
             raise ValueError(f"truth must be finite, and have y's shape {targets[0].shape}.")
     n_rows = len(targets[0])

@@ -16,6 +16,7 @@ from cvkit.shortcuts.base import BLOCK_CELLS
 from cvkit.splitters.base import count_units
 from cvkit.splitters.bootstrap import BootstrapSplit
 from cvkit.splitters.rows import Array, Seed, check_count, count_rows, draw_seed, encode
+from cvkit.studies.checks import check_estimator
 from cvkit.studies.inner import inner_groups
 
 MOST_SHOWN = 30
@@ -102,15 +103,20 @@ def bootstrap_fit(
     """
     check_arguments(confidence_level=confidence_level, n_jobs=n_jobs)
     check_count("n_resamples", n_resamples, 2)
+    check_estimator(estimator)
     if not callable(statistic):
         raise TypeError(f"statistic must be a function of the fitted estimator, got {statistic!r}.")
+    seed = draw_seed(random_state)
     X, y, params = check_data(X, y, {"groups": groups})
     rows = np.arange(count_rows(X))
     codes = None if groups is None else encode(groups, "groups")[1]
     n_units = count_units(len(rows), codes, 2, "The bootstrap")
     extras = inner_groups(estimator, X, params["groups"], BootstrapSplit())
     with refitter(estimator, X, y, extras, statistic, n_jobs) as refit:
-        estimate = np.asarray(refit([rows], "all rows")[0], dtype=float)
+        (first,) = refit([rows], "all rows")
+        if np.asarray(first).dtype.kind not in "biuf":
+            raise TypeError(f"statistic must return a number or an array of them, got {first!r}.")
+        estimate = np.asarray(first, dtype=float)
 
         def on_draws(draws: Array, axis: int) -> Array:
             counts = (np.bincount(draw, minlength=n_units) for draw in draws)
@@ -128,7 +134,7 @@ def bootstrap_fit(
             vectorized=True,
             confidence_level=confidence_level,
             method="percentile",
-            rng=np.random.default_rng(draw_seed(random_state)),
+            rng=np.random.default_rng(seed),
         )
     draws = np.moveaxis(result.bootstrap_distribution, -1, 0)
     bias, bounds = draws.mean(axis=0) - estimate, tuple(result.confidence_interval)

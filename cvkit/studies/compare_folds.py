@@ -19,9 +19,10 @@ from cvkit.report.display import Displayed, Layout, number
 from cvkit.report.studies import plot_folds
 from cvkit.splitters.kfold import KFoldSplit
 from cvkit.splitters.leave_one_out import LeaveOneOutSplit
-from cvkit.splitters.rows import Array, Seed, draw_seed
+from cvkit.splitters.rows import Array, Seed, check_count, draw_seed
 from cvkit.splitters.splits import collect
 from cvkit.studies import inner
+from cvkit.studies.checks import check_estimator
 
 LEAVE_ONE_OUT = "loo"
 
@@ -94,7 +95,10 @@ def compare_folds(
     True
     """
     check_arguments(n_jobs=n_jobs)
-    if isinstance(n_splits, str) or not np.iterable(n_splits) or not len(n_splits):
+    check_estimator(estimator)
+    check_count("n_repeats", n_repeats, 1)
+    counts = tuple(n_splits) if np.iterable(n_splits) else ()
+    if not counts or any(isinstance(k, str) and k != LEAVE_ONE_OUT for k in counts):
         raise ValueError(f"n_splits must list numbers of folds or 'loo', got {n_splits!r}.")
     stratify = Target.of(y, classifier=is_classifier(estimator)).classes is not None
     options = {
@@ -113,10 +117,10 @@ def compare_folds(
             cv=LeaveOneOutSplit() if k == LEAVE_ONE_OUT else KFoldSplit(k, **options),  # type: ignore[arg-type]
             fit_extras=inner.inner_groups(estimator, X, groups),
         )
-        for k in n_splits
+        for k in counts
     ]
     rows = []
-    for k, problem in zip(n_splits, problems, strict=True):
+    for k, problem in zip(counts, problems, strict=True):
         start = perf_counter()
         losses = _loss_of_each_repeat(problem, n_jobs)
         spread = (
@@ -125,7 +129,7 @@ def compare_folds(
         rows.append((np.mean(losses), spread, (perf_counter() - start) / len(losses)))
     means, spreads, seconds = np.array(rows).T
     label = problems[0].measures[SINGLE].reading.scale.label
-    return FoldComparison(tuple(n_splits), means, spreads, seconds, label)
+    return FoldComparison(counts, means, spreads, seconds, label)
 
 
 def _loss_of_each_repeat(problem: Problem, n_jobs: int | None) -> list[float]:

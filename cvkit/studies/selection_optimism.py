@@ -13,6 +13,7 @@ from cvkit.inference.selection import Rule
 from cvkit.report.display import Displayed, Layout, interval, number
 from cvkit.splitters.rows import Array, Seed, check_count, draw_seed, encode
 from cvkit.splitters.units import make_units
+from cvkit.studies.checks import as_numbers
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -78,7 +79,7 @@ def selection_optimism(
     """
     check_arguments(confidence_level=confidence_level)
     check_count("n_resamples", n_resamples, 2)
-    matrix = np.asarray(losses, dtype=float)
+    matrix = as_numbers(losses, "losses")
     if matrix.ndim != 2 or not matrix.size:
         raise ValueError(
             f"losses must be a rows × candidates matrix, but has shape {matrix.shape}."

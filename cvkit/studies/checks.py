@@ -1,0 +1,19 @@
+"""Checks of arguments that several studies take."""
+
+from typing import Any
+
+import numpy as np
+
+from cvkit.splitters.rows import Array
+
+
+def check_estimator(estimator: Any) -> None:
+    if not hasattr(estimator, "fit"):
+        raise TypeError(f"estimator must have a fit method, got {estimator!r}.")
+
+
+def as_numbers(values: Any, name: str) -> Array:
+    try:
+        return np.asarray(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be an array of numbers: {error}") from error
