@@ -1,0 +1,1 @@
+"""How close the corrected loss comes to a known truth. Run `python -m benchmarks.calibration`."""
