@@ -1,0 +1,31 @@
+"""The calibration gates on fewer data sets. The benchmark runs them in full."""
+
+from dataclasses import replace
+
+import pytest
+
+from benchmarks.calibration.designs import DESIGNS, GATED, Gate
+from benchmarks.calibration.study import DEFAULT, RAW, Errors, run
+
+RACING = next(design for design in DESIGNS if design.name == "racing, noise")
+SIZES = {"KNN regression": 200, "subsets noise": 10}
+
+
+@pytest.mark.parametrize(
+    "design", [*GATED, replace(RACING, gate=GATED[0].gate)], ids=lambda design: design.name
+)
+def test_the_default_passes_a_gate_that_the_raw_loss_fails(design):
+    results = run(replace(design, n_sets=SIZES.get(design.name, 100), n_nested=0))
+    assert not results[DEFAULT].failures(design.gate, slack=2)
+    assert results[RAW].failures(design.gate, slack=2)
+
+
+def test_each_limit_of_a_gate_can_fail():
+    errors = Errors([(0.1, -0.1, 0.3), (0.3, 0.1, 0.5)])
+    assert errors.failures(Gate((0.19, 0.21), 0.23, 0.5, 0.41)) == []
+    assert errors.failures(Gate((0, 0.19), 0.22, 0.6, 0.39)) == [
+        "bias",
+        "RMSE",
+        "coverage",
+        "width",
+    ]

@@ -1,0 +1,42 @@
+"""`compare_folds` against scikit-learn and theory."""
+
+import numpy as np
+from numpy.testing import assert_allclose
+from sklearn.linear_model import LinearRegression
+from sklearn.metrics import r2_score
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict, cross_val_score
+
+from cvkit import KFoldSplit, compare_folds
+from tests.inference.support import regression
+
+X, Y = regression(30)
+MSE = "neg_mean_squared_error"
+
+
+def test_against_cross_val_score():
+    model, groups = LinearRegression(), np.arange(30) % 7
+    result = compare_folds(model, X, Y, n_splits=[3, "loo"], loss="mse", n_repeats=4, groups=groups)
+    folds, each_group = (
+        -cross_val_score(model, X, Y, scoring=MSE, cv=cv, groups=groups)
+        for cv in (KFoldSplit(3, n_repeats=4), LeaveOneGroupOut())
+    )
+    assert_allclose(result.loss, [folds.mean(), each_group.mean()])
+    assert_allclose(result.spread, [folds.reshape(4, 3).mean(axis=1).std(ddof=1), 0])
+    assert (result.seconds > 0).all()
+
+
+def test_r2_is_pooled_so_that_small_folds_do_not_lower_it():
+    result = compare_folds(LinearRegression(), X, Y, n_splits=[10], n_repeats=1)
+    predicted = cross_val_predict(LinearRegression(), X, Y, cv=KFoldSplit(10))
+    assert_allclose(result.loss, 1 - r2_score(Y, predicted))
+    assert np.isnan(result.spread).all()
+
+
+def test_the_upward_bias_shrinks_as_the_folds_grow():
+    """Least squares on m rows of p normal features has the expected loss 1 + p / (m - p - 1)."""
+    rng, model = np.random.default_rng(0), LinearRegression(fit_intercept=False)
+    options = {"n_splits": [2, 5, 10, "loo"], "loss": "mse", "n_repeats": 1}
+    data = ((rng.normal(size=(60, 15)), rng.normal(size=60)) for _ in range(40))
+    losses = np.mean([compare_folds(model, *one, **options).loss for one in data], axis=0)
+    assert_allclose(losses, 1 + 15 / (np.array([30, 48, 54, 59]) - 16), rtol=0.1)
+    assert (np.diff(losses) < 0).all()
