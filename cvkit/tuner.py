@@ -3,61 +3,32 @@
 import contextlib
 import os
 from collections.abc import Callable, Mapping
-from copy import deepcopy
 from numbers import Integral
 from time import perf_counter
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, MetaEstimatorMixin
-from sklearn.utils import get_tags
-from sklearn.utils.metadata_routing import process_routing
-from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from cvkit.engine.arguments import check_arguments, check_combination, check_refit
 from cvkit.engine.candidates import list_candidates
 from cvkit.engine.chains import configure, representatives
+from cvkit.engine.delegation import Delegate
 from cvkit.engine.findings import Findings, conclude, score_candidates
 from cvkit.engine.held_out import Kept
 from cvkit.engine.problem import Problem, pose
 from cvkit.engine.results import make_results
-from cvkit.engine.routing import make_router, routing_enabled
+from cvkit.engine.routing import make_router
 from cvkit.engine.search import Options, Search
 from cvkit.engine.simplicity import complexity
 from cvkit.engine.work import TRAIN
 from cvkit.metrics.scorers import SINGLE, make_scorers
-from cvkit.report.curve import plot_curve
 from cvkit.report.display import Report
 from cvkit.report.summary import summarise
 from cvkit.splitters.rows import Array, Seed, draw_seed
 
 
-def _check_refitted(tuner: Any, name: str) -> None:
-    if not tuner.refit:
-        raise AttributeError(
-            f"This {type(tuner).__name__} instance was initialized with `refit=False`. {name} is "
-            "available only after refitting on the best parameters."
-        )
-
-
-def _delegated(name: str) -> Any:
-    """The winner's method of this name, which the tuner has only if the winner does."""
-
-    def available(tuner: Any) -> bool:
-        _check_refitted(tuner, name)
-        return bool(getattr(getattr(tuner, "best_estimator_", tuner.estimator), name))
-
-    def method(self: Any, X: Any) -> Any:
-        check_is_fitted(self)
-        return getattr(self.best_estimator_, name)(X)
-
-    method.__name__, method.__qualname__ = name, f"CVTuner.{name}"
-    method.__doc__ = f"Call `{name}` on the refitted winner."
-    return available_if(available)(method)
-
-
-class CVTuner(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+class CVTuner(Delegate):
     """Choose hyperparameters by cross-validation, and say how optimistic the winning score is.
 
     It takes every argument of `GridSearchCV` and has all its attributes and methods.
@@ -207,7 +178,7 @@ class CVTuner(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         check_arguments(**vars(self))
         check_combination(vars(self))
         candidates = list_candidates(self.param_grid, self.n_iter, self.random_state)
-        seed = draw_seed(self.random_state)
+        seed, options = draw_seed(self.random_state), self._options()
         problem = pose(
             self.estimator,
             candidates,
@@ -216,13 +187,14 @@ class CVTuner(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
             params,
             loss=self.loss,
             scoring=self.scoring,
+            deciding=options.metric,
             aggregate=self.aggregate,
             cv=self.cv,
             shortcuts=self.shortcuts,
             seed=seed,
         )
         ranks = self._complexity(candidates) if self.selection == "one_se" else None
-        search = Search(problem, self._options()).run()
+        search = Search(problem, options).run()
         scores = score_candidates(search)
         if SINGLE not in scores:
             check_refit(self.refit, scores)
@@ -333,6 +305,8 @@ class CVTuner(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
             gives a curve for each of its values. With more, the best of the rest is drawn.
         ax : Axes, optional
         """
+        from cvkit.report.curve import plot_curve  # most runs draw nothing
+
         check_is_fitted(self)
         ranks = None
         with contextlib.suppress(ValueError):  # no known order, so no one-SE choice to mark
@@ -361,54 +335,7 @@ class CVTuner(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError("No predictions were kept. Fit with keep_predictions=True.")
         return kept
 
-    def score(self, X: Any, y: Any = None, **params: Any) -> Any:
-        """The refitted winner's score on new data, by the metric that chose it."""
-        _check_refitted(self, "score")
-        check_is_fitted(self)
-        if routing_enabled():
-            params = process_routing(self, "score", **params).scorer["score"]
-        elif set(params) - {"sample_weight"}:
-            raise ValueError(f"{sorted(params)} is only supported if enable_metadata_routing=True.")
-        scorer = self.scorer_[self.refit] if isinstance(self.scorer_, dict) else self.scorer_
-        score = scorer(self.best_estimator_, X, y, **params)
-        return score[self.refit] if isinstance(score, dict) else score
-
-    predict = _delegated("predict")
-    predict_proba = _delegated("predict_proba")
-    predict_log_proba = _delegated("predict_log_proba")
-    decision_function = _delegated("decision_function")
-    score_samples = _delegated("score_samples")
-    transform = _delegated("transform")
-    inverse_transform = _delegated("inverse_transform")
-
-    @property
-    def classes_(self) -> Any:
-        _check_refitted(self, "classes_")
-        return self.best_estimator_.classes_
-
-    @property
-    def n_features_in_(self) -> Any:
-        return self.best_estimator_.n_features_in_
-
     def get_metadata_routing(self) -> Any:
         """Where `fit` and `score` send metadata when routing is on."""
         scorer, _ = make_scorers(self.estimator, self.loss, self.scoring)
         return make_router(type(self).__name__, self.estimator, scorer, self.cv)
-
-    def _sk_visual_block_(self) -> Any:
-        """scikit-learn's hook for its notebook diagram, which shows the winner once there is one."""
-        from sklearn.utils._repr_html.estimator import _VisualBlock
-
-        key = "best_estimator_" if hasattr(self, "best_estimator_") else "estimator"
-        shown = getattr(self, key)
-        return _VisualBlock(
-            "parallel", [shown], names=[f"{key}: {type(shown).__name__}"], name_details=[str(shown)]
-        )
-
-    def __sklearn_tags__(self) -> Any:
-        tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)
-        for name in ("estimator_type", "classifier_tags", "regressor_tags"):
-            setattr(tags, name, deepcopy(getattr(inner, name)))
-        tags.input_tags.pairwise = inner.input_tags.pairwise
-        tags.input_tags.sparse = inner.input_tags.sparse
-        return tags

@@ -194,6 +194,8 @@ GAPPED = np.where(np.arange(442) == 17, np.nan, Y)
         ({"param_grid": []}, {}, "param_grid is empty"),
         ({"param_grid": {"setting": []}}, {}, "non-empty"),
         ({"param_grid": {"typo": [1]}}, {}, "Invalid parameter 'typo'"),
+        ({"estimator": Pipeline([("m", Unfittable())])}, {}, "Did you mean 'm__setting'"),
+        ({}, {"groups": "site"}, "not a name"),
         ({"param_grid": {"setting": range(10**9)}}, {}, "limit is 1,000,000. Set n_iter"),
         ({"loss": "mse", "scoring": "r2"}, {}, "not both"),
         ({"loss": "r2"}, {}, "loss must be one of"),
@@ -224,12 +226,21 @@ def test_bad_input_is_one_line_before_any_fit(options, data, message):
 
 @pytest.mark.parametrize(
     ("y", "scoring", "message"),
-    [(Y8, "roc_auc", "stratified folds"), (np.array(["ok", "ill"])[Y8], "f1", "pos_label=1")],
+    [
+        (Y8, "roc_auc", "stratified folds"),
+        (np.array(["ok", "ill"])[Y8], "f1", "pos_label=1"),
+        (np.array(["ok", "ill"])[Y8], "r2", "text labels"),
+        (np.arange(8) % 3, "f1", "Try 'f1_macro'"),
+        (np.arange(8) % 3, "roc_auc", "Try 'roc_auc_ovr'"),
+    ],
 )
 def test_a_metric_that_cannot_work_is_refused(y, scoring, message):
     with pytest.raises(ValueError, match=message) as raised:
         CVTuner(KNeighborsClassifier(), ONE, cv=LeaveOneOut(), scoring=scoring).fit(X8, y)
     assert raised.value.__cause__ is None
+    tuner = CVTuner(KNeighborsClassifier(), ONE, cv=LeaveOneOut(), refit="accuracy")
+    warnings_of(tuner.set_params(scoring=["accuracy", scoring]).fit, X8, y)
+    assert np.isfinite(tuner.best_score_)
 
 
 class Interrupted(RegressorMixin, BaseEstimator):

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from typing import Any
 
 from sklearn import get_config
@@ -32,7 +33,21 @@ class Chain:
 def configure(estimator: Any, candidate: Candidate) -> Any:
     """A new, unfitted estimator with a candidate's settings."""
     configured = clone(estimator)
-    return configured.set_params(**clone(candidate, safe=False)) if candidate else configured
+    try:
+        return configured.set_params(**clone(candidate, safe=False)) if candidate else configured
+    except ValueError as error:
+        # scikit-learn's message holds the whole estimator, and not the name that was meant.
+        known = configured.get_params()
+        unknown = next((name for name in candidate if name not in known), None)
+        if unknown is None or not str(error).startswith("Invalid parameter"):
+            raise
+        ending = "__" + unknown.rpartition("__")[2]
+        close = [name for name in known if name.endswith(ending)] or get_close_matches(
+            unknown, known
+        )
+        hint = f"Did you mean {close[0]!r}?" if close else "Its get_params() lists the valid names."
+        kind = type(estimator).__name__
+        raise ValueError(f"Invalid parameter {unknown!r} for estimator {kind}. {hint}") from error
 
 
 def representatives(estimator: Any, candidates: Sequence[Candidate]) -> list[Any]:

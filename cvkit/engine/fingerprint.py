@@ -59,15 +59,14 @@ def _version(package: str) -> str:
     return str(version)
 
 
-@cache
 def _is_library(module: str) -> bool:
-    """Whether a module is Python's, or came with scikit-learn, cvkit or a compiled package."""
+    """Whether a module is Python's or an installed package's, and so is known by its version."""
     package = module.partition(".")[0]
     file = getattr(sys.modules.get(module), "__file__", None)
-    if package in ("cvkit", *ALWAYS) or (package in sys.stdlib_module_names and file is None):
+    if package in ("cvkit", "__main__", *ALWAYS):
         return package != "__main__"
     if file is None:
-        return False
+        return package in sys.stdlib_module_names
     path = Path(file)
     installed = {"site-packages", "dist-packages"} & set(path.parts)
     return bool(installed) or path.is_relative_to(sysconfig.get_path("stdlib"))

@@ -20,6 +20,8 @@ def check_data(X: Any, y: Any, params: Mapping[str, Any]) -> tuple[Any, Any, dic
         raise TypeError(f"X must be a collection of rows, got {type(X).__name__}.")
     n_rows = count_rows(X)
     for name, value in (("y", y), ("groups", params.get("groups"))):
+        if isinstance(value, str):
+            raise ValueError(f"{name} must hold one value per row, not a name: try X[{value!r}].")
         if value is not None and not is_per_row(value, n_rows):
             length = count_rows(value) if np.ndim(value) else 1
             raise ValueError(

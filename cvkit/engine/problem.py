@@ -1,5 +1,6 @@
 """A search, checked and planned, with nothing fitted yet."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,7 +15,7 @@ from cvkit.engine.inputs import check_data, check_target, check_weight
 from cvkit.engine.plan import Node, make_plan
 from cvkit.engine.routing import make_router, route_by_name, route_by_request, routing_enabled
 from cvkit.metrics.measure import Measure, bind
-from cvkit.metrics.scorers import make_scorers, read_scorer
+from cvkit.metrics.scorers import SINGLE, make_scorers, opaque, read_scorer
 from cvkit.metrics.target import Target
 from cvkit.shortcuts.ordinary import last_step, scoring_step
 from cvkit.splitters.choice import Choice, choose_splitter
@@ -83,6 +84,7 @@ def pose(
     *,
     loss: Any = None,
     scoring: Any = None,
+    deciding: str | None = None,
     aggregate: str = "auto",
     cv: Any = None,
     shortcuts: bool = True,
@@ -93,6 +95,8 @@ def pose(
     if not hasattr(estimator, "fit"):
         raise TypeError(f"estimator must have a fit method, got {estimator!r}.")
     scorer, scorers = make_scorers(estimator, loss, scoring)
+    if isinstance(cv, type):
+        raise TypeError(f"cv must be a splitter, not its class: pass cv={cv.__name__}().")
     X, y, params = check_data(X, y, params)
     models = representatives(estimator, candidates)
     distinct = {id(model): model for model in models}.values()
@@ -108,7 +112,9 @@ def pose(
     for name, one in scorers.items():
         given = {key: value for key, value in routed.score[name].items() if value is not None}
         weight = check_weight(given.get("sample_weight"), count_rows(X))
-        loose[name] = Measure(read_scorer(one, target, scored, given), target, given, weight)
+        loose[name] = Measure(opaque(one), target, given, weight)
+        with _unless_deciding(name, deciding):
+            loose[name] = replace(loose[name], reading=read_scorer(one, target, scored, given))
     check_target(target, finals, metric_needs_it=any(m.reading.built_in for m in loose.values()))
 
     groups = None if routed.groups is None else encode(routed.groups, "groups")[1]
@@ -119,18 +125,27 @@ def pose(
     splits = make_splits(choice.splitter, X, y, routed.split, groups)
     units = _units(choice, splits, groups, (X, y, routed.groups))
     scheme = Scheme(choice, splits, units, aggregate, target.all_codes)
-    measures = {name: scheme.bind(measure) for name, measure in loose.items()}
+    measures = dict(loose)
+    for name, measure in loose.items():
+        with _unless_deciding(name, deciding):
+            measures[name] = scheme.bind(measure)
 
     fit_params = {**routed.fit, **(fit_extras or {})}
     chains = make_chains(estimator, candidates, models, fit_params, open_up=shortcuts)
     if any(chain.pairwise for chain in chains):
         _check_square(X)
-    opaque = any(measure.reading.metric is None for measure in measures.values())
-    refusal = "the scorer needs the fitted estimator" if opaque else ""
+    needs_estimator = any(measure.reading.metric is None for measure in measures.values())
+    refusal = "the scorer needs the fitted estimator" if needs_estimator else ""
     plan = make_plan(chains, refusal=refusal if shortcuts else "shortcuts=False")
     return Problem(
         candidates, models, X, target, fit_params, scorers, measures, scheme, plan, shortcuts
     )
+
+
+def _unless_deciding(name: str, deciding: str | None) -> contextlib.AbstractContextManager[None]:
+    """A metric that cannot work stops the search only if it picks the winner; else it is NaN."""
+    strict = name in (SINGLE, deciding)
+    return contextlib.nullcontext() if strict else contextlib.suppress(ValueError)
 
 
 def _kind(estimator: Any) -> str | None:

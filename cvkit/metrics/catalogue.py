@@ -18,7 +18,7 @@ from cvkit.metrics.classification import (
 )
 from cvkit.metrics.ranking import AveragePrecision, MulticlassRocArea, RocArea
 from cvkit.metrics.regression import MeanError, RSquared
-from cvkit.metrics.target import Target
+from cvkit.metrics.target import UNLABELLED, Target
 
 MEAN_ERRORS = {
     "mean_squared_error": MeanError(regression.squared),
@@ -54,6 +54,22 @@ WORST_WHERE_BEST_IS_ONE = {
     **dict.fromkeys(["d2_pinball_score", "d2_tweedie_score"], -math.inf),
     **dict.fromkeys(["d2_brier_score", "d2_log_loss_score"], -math.inf),
 }
+
+
+def check_fits_target(name: str, keywords: Mapping[str, Any], target: Target) -> None:
+    """Refuse a metric that cannot score these labels, whatever is predicted."""
+    if target.classes is None:
+        return
+    if name in (*MEAN_ERRORS, "r2_score") and not target.numeric:
+        raise ValueError(f"{name} needs numbers, but y holds text labels. Try loss='zero_one'.")
+    n_classes = np.count_nonzero(target.classes != UNLABELLED)
+    if n_classes > 2 and name in OVERLAPS and keywords.get("average", "binary") == "binary":
+        way_out = f"{name.removesuffix('_score')}_macro"
+    elif n_classes > 2 and name == "roc_auc_score" and "multi_class" not in keywords:
+        way_out = "roc_auc_ovr"
+    else:
+        return
+    raise ValueError(f"This {name} is for two classes, but y has {n_classes}. Try {way_out!r}.")
 
 
 def vectorised(

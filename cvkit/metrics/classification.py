@@ -6,7 +6,7 @@ import numpy as np
 
 from cvkit.metrics.base import Cells, SumMetric, effective_size, rarest_class_size, ratio
 from cvkit.metrics.responses import Responses
-from cvkit.metrics.target import Target
+from cvkit.metrics.target import UNLABELLED, Target
 from cvkit.splitters.rows import Array
 
 
@@ -107,9 +107,8 @@ class Probabilistic(SumMetric):
         if proba.min() < 0 or proba.max() > 1 + 1e-6:
             raise ValueError("predict_proba gave values outside [0, 1].")
         codes = truth.codes
-        # To a semi-supervised model, -1 marks the rows without a label and is no class.
         assert truth.classes is not None
-        if truth.classes[0] == -1 != responses.fitted_classes[0] and codes.all():
+        if truth.classes[0] == UNLABELLED != responses.fitted_classes[0] and codes.all():
             proba, codes = proba[..., 1:], codes - 1
         return cells.sum(self.losses(proba, codes)[..., None])
 

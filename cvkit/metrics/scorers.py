@@ -108,6 +108,10 @@ def takes_weights(scorer: Any, finals: Sequence[Any]) -> bool:
     return all("sample_weight" in signature(function).parameters for function in functions)
 
 
+def opaque(scorer: Any) -> Reading:
+    return Reading(scorer, Scale(f"-{getattr(scorer, '__name__', 'score')}"))
+
+
 def read_scorer(
     scorer: Any, target: Target, finals: Sequence[Any], params: Mapping[str, Any] | None = None
 ) -> Reading:
@@ -117,11 +121,11 @@ def read_scorer(
     if calls_score(scorer):
         names = set(map(known_score, finals))
         if len(names) != 1 or None in names or not only_weights or target.given is None:
-            return Reading(scorer, Scale("-score"))
+            return opaque(scorer)
         scorer = get_scorer(names.pop())
     parts = [getattr(scorer, a, None) for a in ("_score_func", "_sign", "_response_method")]
     if type(scorer) is not PLAIN_SCORER or None in parts or target.given is None:
-        return Reading(scorer, Scale(f"-{getattr(scorer, '__name__', 'score')}"))
+        return opaque(scorer)
     function: Any = parts[0]
     sign, keywords = scorer._sign, scorer._kwargs
     methods = (parts[2],) if isinstance(parts[2], str) else tuple(scorer._response_method)
@@ -131,6 +135,7 @@ def read_scorer(
     if not (getattr(function, "__module__", None) or "").startswith("sklearn.metrics._"):
         metric = ScoreFunction(function, keywords, methods, row_mean=True, ranking=False)
         return Reading(scorer, Scale(name if sign < 0 else f"-{name}"), metric, sign)
+    catalogue.check_fits_target(name, keywords, target)
     own = catalogue.vectorised(name, keywords, methods, target) if only_weights else None
     least_weight = np.asarray(params.get("sample_weight", 1), dtype=float).min()
     if own is not None and not own.allows_weight(least_weight):

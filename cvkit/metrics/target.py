@@ -9,6 +9,9 @@ from scipy.sparse import issparse
 
 from cvkit.splitters.rows import Array, as_column, encode, find_missing, take
 
+UNLABELLED = -1
+"""To a semi-supervised model, this marks the rows without a label and is no class."""
+
 
 @dataclass(frozen=True)
 class Target:

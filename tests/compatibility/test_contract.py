@@ -137,13 +137,14 @@ def test_several_metrics_without_refit_have_no_estimate():
 
 def test_routing_sends_each_step_and_scorer_what_it_asked_for():
     def tagged_error(y_true, y_pred, tags):
-        return np.abs(y_true - y_pred)[tags > 3].mean()
+        return np.average(np.abs(y_true - y_pred), weights=tags + 1)
 
     with config_context(enable_metadata_routing=True):
         pipeline = make_pipeline(
             StandardScaler().set_fit_request(sample_weight="other"),
             Ridge().set_fit_request(sample_weight=True).set_score_request(sample_weight=True),
         )
+        pipeline.set_score_request(sample_weight=True)
         several = {
             "r2": get_scorer("r2").set_score_request(sample_weight="other"),
             "tagged": make_scorer(tagged_error).set_score_request(tags="groups"),

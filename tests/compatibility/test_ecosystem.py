@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import sklearn
 from imblearn.over_sampling import SMOTE
 from imblearn.pipeline import make_pipeline as make_sampling_pipeline
 from lightgbm import LGBMClassifier
@@ -39,6 +40,8 @@ KS = {"kneighborsclassifier__n_neighbors": [1, 4, 9]}
     "encoder", [OneHotEncoder(sparse_output=False), TargetEncoder(shuffle=False)]
 )
 def test_column_transformer(encoder, frame, output):
+    if sklearn.__version__.startswith("1.7") and (frame is pl.DataFrame or output == "polars"):
+        pytest.skip("the ColumnTransformer of scikit-learn 1.7 cannot read polars 2")
     columns = ColumnTransformer([("n", StandardScaler(), ["a", "b"]), ("c", encoder, ["town"])])
     pipeline = make_pipeline(columns, KNeighborsClassifier()).set_output(transform=output)
     grid = KS | {"columntransformer__n__with_std": [True, False]}
