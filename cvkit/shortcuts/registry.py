@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from cvkit.shortcuts.base import Shortcut, Step, class_name
+from cvkit.shortcuts.bayes import Bayes
 from cvkit.shortcuts.boosting import Boosting
 from cvkit.shortcuts.forests import Forests
 from cvkit.shortcuts.kernels import Kernels
@@ -20,6 +21,7 @@ SHORTCUTS: tuple[Shortcut, ...] = (
     Kernels(),
     Forests(),
     Boosting(),
+    Bayes(),
     Univariate(),
     Components(),
 )

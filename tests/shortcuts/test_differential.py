@@ -109,6 +109,8 @@ def search_for(name, kind, rng):
         steps.insert(0, ("scale", StandardScaler()))
     classifier = is_classifier(model)
     X, y = awkward(kind, classifier, rng)
+    if name == "sklearn.MultinomialNB":
+        X, steps = abs(X), steps[-1:]
     scoring = ["neg_mean_squared_error", "neg_mean_absolute_error"]
     if classifier:
         scoring = ["accuracy", "f1_macro"] + ["neg_brier_score"] * hasattr(model, "predict_proba")
