@@ -1,22 +1,19 @@
 """A key that changes whenever the result of a search could: with data, settings or code."""
 
-import contextlib
-import dis
 import hashlib
 import pickle
 import sys
-import sysconfig
 import types
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache, cached_property
-from importlib import import_module, metadata
-from pathlib import Path
+from importlib import metadata
 from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
 
-ALWAYS = ("numpy", "scipy", "sklearn")
+from cvkit.engine.references import ALWAYS, closure_of, globals_of, is_library
+
 NOT_BEHAVIOUR = {
     "__dict__",
     "__weakref__",
@@ -57,19 +54,6 @@ def _version(package: str) -> str:
     if version is None and package not in sys.stdlib_module_names:
         version = [metadata.version(d) for d in metadata.packages_distributions().get(package, [])]
     return str(version)
-
-
-def _is_library(module: str) -> bool:
-    """Whether a module is Python's or an installed package's, and so is known by its version."""
-    package = module.partition(".")[0]
-    file = getattr(sys.modules.get(module), "__file__", None)
-    if package in ("cvkit", "__main__", *ALWAYS):
-        return package != "__main__"
-    if file is None:
-        return package in sys.stdlib_module_names
-    path = Path(file)
-    installed = {"site-packages", "dist-packages"} & set(path.parts)
-    return bool(installed) or path.is_relative_to(sysconfig.get_path("stdlib"))
 
 
 class _Digest(pickle.Pickler):
@@ -117,84 +101,25 @@ class _Digest(pickle.Pickler):
         if id(obj) in self._seen:
             return [self._seen[id(obj)][0]]
         self._seen[id(obj)] = len(self._seen), obj
-        if _is_library(module):
+        # A decorator may give the user's function the name and module of the one that it wraps.
+        home = getattr(obj, "__globals__", {}).get("__name__", module)
+        if is_library(module) and is_library(home):
             self.libraries.add(module.partition(".")[0])
             local = isinstance(obj, types.FunctionType) and "<locals>" in obj.__qualname__
-            return [name, list(_closure(obj)) if local else None]
+            return [name, list(closure_of(obj)) if local else None]
         if is_module:
             return name
         if isinstance(obj, type):
             members = {k: v for k, v in vars(obj).items() if _is_behaviour(k, v)}
             return [name, obj.__bases__, sorted(members.items())]
         defaults = obj.__defaults__, obj.__kwdefaults__, vars(obj)
-        return [name, obj.__code__, defaults, list(_closure(obj)), list(_globals(obj))]
+        return [name, obj.__code__, defaults, list(closure_of(obj)), list(globals_of(obj))]
 
 
 def _is_behaviour(name: str, member: Any) -> bool:
     generated = name.startswith("set_") and name.endswith("_request")
     slot = isinstance(member, types.MemberDescriptorType | types.GetSetDescriptorType)
     return name not in NOT_BEHAVIOUR and not generated and not slot
-
-
-def _closure(function: types.FunctionType) -> Iterator[Any]:
-    for cell in function.__closure__ or ():
-        if cell != types.CellType():
-            yield cell.cell_contents
-
-
-def _globals(function: types.FunctionType) -> Iterator[tuple[str, Any]]:
-    """The globals that a function names, and what it may read from the user's own modules."""
-    names = sorted({i.argval for i in _instructions(function.__code__) if i.opcode in dis.hasname})
-    spaces = [
-        {
-            name: function.__globals__[name]
-            for name in _loaded(function.__code__)
-            if name in function.__globals__
-        }
-    ]
-    spaces.append(
-        {
-            str(i): value
-            for i, value in enumerate(_closure(function))
-            if isinstance(value, types.ModuleType)
-        }
-    )
-    spaces.append(dict(_imported(function.__code__, function.__globals__.get("__package__"))))
-    visited = set()
-    for space in spaces:
-        for name, value in space.items():
-            yield name, value
-            own = isinstance(value, types.ModuleType) and not _is_library(value.__name__)
-            if own and value.__name__ not in visited:
-                visited.add(value.__name__)
-                spaces.append({n: vars(value)[n] for n in names if n in vars(value)})
-
-
-def _instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
-    """Those of some code, and of the functions and comprehensions within it."""
-    yield from dis.get_instructions(code)
-    for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            yield from _instructions(constant)
-
-
-def _loaded(code: types.CodeType) -> list[str]:
-    """The names that code loads as globals, in order."""
-    return [i.argval for i in _instructions(code) if i.opname in ("LOAD_GLOBAL", "LOAD_NAME")]
-
-
-def _imported(code: types.CodeType, package: str | None) -> Iterator[tuple[str, Any]]:
-    """The modules that code imports as it runs. They are imported now, as a fit would."""
-    steps = [step for step in _instructions(code) if step.opname != "EXTENDED_ARG"]
-    for level, names, step in zip(steps, steps[1:], steps[2:], strict=False):
-        if step.opname == "IMPORT_NAME":
-            base = "." * level.argval + step.argval
-            for name in (
-                base,
-                *(f"{base}{'.' * bool(step.argval)}{n}" for n in names.argval or ()),
-            ):
-                with contextlib.suppress(ImportError):
-                    yield name, import_module(name, package)
 
 
 def _describe_data(obj: Any) -> list[Any] | None:

@@ -146,6 +146,7 @@ def helper(): return 3
 def maker(step): return lambda X: X + step
 shift = maker(4)
 shift.size = 7
+shift.mean = functools.wraps(np.testing.assert_equal)(lambda: 11)
 shift.part = functools.update_wrapper(functools.partial(maker, step=8), maker)
 @dataclass
 class Settings:
@@ -170,7 +171,8 @@ def key_of(code):
 
 
 @pytest.mark.parametrize(
-    "edit", ["SCALE = 2", "return 3", "maker(4", "return 5", "default=6", "= 9", "= 7", "step=8"]
+    "edit",
+    ["SCALE = 2", "return 3", "maker(4", "return 5", "default=6", "= 9", "= 7", "step=8", ": 11"],
 )
 def test_the_key_sees_edited_code(edit):
     assert key_of(CODE) == key_of("# a comment\n\n" + CODE)
