@@ -8,11 +8,11 @@ from functools import partial
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.calibration import populations as draw
@@ -73,6 +73,10 @@ VOTES = KNeighborsClassifier(algorithm="brute"), {"n_neighbors": ODD}
 MEANS = KNeighborsRegressor(algorithm="brute"), {"n_neighbors": range(1, 31)}
 SCALED = make_pipeline(StandardScaler(), VOTES[0]), {"kneighborsclassifier__n_neighbors": ODD}
 RIDGE = Ridge(), {"alpha": np.logspace(-1, 4, 20)}
+POLYNOMIALS = (
+    make_pipeline(PolynomialFeatures(), StandardScaler(), LinearRegression()),
+    {"polynomialfeatures__degree": range(1, 11)},
+)
 SUBSETS = SubsetClassifier(), {"columns": triples(150)}
 TREES = (
     DecisionTreeClassifier(random_state=0),
@@ -105,6 +109,7 @@ GATED = [
 DESIGNS = [
     *GATED,
     Design("ridge", draw.plane, RIDGE, 300, 50, MSE),
+    Design("polynomials", draw.parabola, POLYNOMIALS, 300, options=MSE),
     Design("trees noise", draw.noise, TREES, 150, 50),
     Design("trees signal", draw.classes, TREES, 150, 50),
     Design("stratified, noise", draw.noise, VOTES, 300, 100, STRATIFIED),

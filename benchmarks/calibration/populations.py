@@ -47,6 +47,12 @@ def curve(rng, n_rows=50):
     return cut(n_rows, X, wave(X) + rng.normal(size=len(X)))
 
 
+def parabola(rng):
+    """One normal feature, on whose extreme values high polynomials make enormous errors."""
+    X = rng.normal(size=(100 + N_FRESH, 1))
+    return cut(100, X, X[:, 0] + 0.3 * X[:, 0] ** 2 + rng.normal(size=len(X)))
+
+
 def plane(rng):
     X = rng.normal(size=(100 + N_FRESH, 20))
     return cut(100, X, X.sum(axis=1) / np.sqrt(20) + rng.normal(size=len(X)))

@@ -13,6 +13,11 @@ from cvkit.metrics.target import Target
 from cvkit.splitters.rows import Array, count_rows, find_missing
 
 
+def check_estimator(estimator: Any) -> None:
+    if not hasattr(estimator, "fit"):
+        raise TypeError(f"estimator must have a fit method, got {estimator!r}.")
+
+
 def check_data(X: Any, y: Any, params: Mapping[str, Any]) -> tuple[Any, Any, dict[str, Any]]:
     """X, y and the metadata in containers that can be sliced by position."""
     (X,), y = indexable(X), _sliceable(y)

@@ -72,6 +72,14 @@ class Ledger:
             sums = self._sums[name][:, [leader]] if name in self._sums else None
             self._drops.append(Drop(candidates, leader, n_done, sums))
 
+    def undo_drops_behind_failures(self, name: str) -> Array:
+        """Forget the drops whose leader has since failed, and return their candidates."""
+        failed = self.failed(name).any(axis=1)
+        failed = failed | (self.entered.all(axis=1) & ~np.isfinite(self.aggregate(name)))
+        undone = [drop.candidates for drop in self._drops if failed[drop.leader]]
+        self._drops = [drop for drop in self._drops if not failed[drop.leader]]
+        return np.concatenate([np.empty(0, dtype=np.intp), *undone])
+
     def measure(self, name: str) -> Measure:
         """A callable scorer may name several metrics only when it is called."""
         return self.measures[name if name in self.measures else SINGLE]
@@ -102,8 +110,12 @@ class Ledger:
                 scores = self.counted(name).mean(axis=1)
         elif measure.needs_responses:
             scores = np.full(self.shape[0], np.nan)
+            own: dict[int, list[tuple[Array, Sheet]]] = {}
+            for entry in self.sheets:
+                for candidate in entry[0].tolist():
+                    own.setdefault(candidate, []).append(entry)
             for candidate in np.flatnonzero(complete).tolist():
-                folds, responses = join_responses(self.sheets, candidate, measure.target.classes)
+                folds, responses = join_responses(own[candidate], candidate, measure.target.classes)
                 scores[candidate] = measure.evaluate(folds.rows, responses)[0]
         else:
             totals = measure.unit_totals(self.splits.folds())

@@ -11,7 +11,7 @@ from sklearn.utils import get_tags
 
 from cvkit.engine.candidates import Candidate
 from cvkit.engine.chains import make_chains, representatives
-from cvkit.engine.inputs import check_data, check_target, check_weight
+from cvkit.engine.inputs import check_data, check_estimator, check_target, check_weight
 from cvkit.engine.plan import Node, make_plan
 from cvkit.engine.routing import make_router, route_by_name, route_by_request, routing_enabled
 from cvkit.metrics.measure import Measure, bind
@@ -92,8 +92,7 @@ def pose(
     fit_extras: Mapping[str, Any] | None = None,
 ) -> Problem:
     """Check everything that can be checked without fitting. `fit_extras` skip the routing."""
-    if not hasattr(estimator, "fit"):
-        raise TypeError(f"estimator must have a fit method, got {estimator!r}.")
+    check_estimator(estimator)
     scorer, scorers = make_scorers(estimator, loss, scoring)
     if isinstance(cv, type):
         raise TypeError(f"cv must be a splitter, not its class: pass cv={cv.__name__}().")

@@ -166,6 +166,21 @@ class Search:
             if stop < len(self._claimed):
                 self._drop_losers(stop)
             start = stop
+        if racing:
+            self._revive(runner)
+
+    def _revive(self, runner: Runner) -> None:
+        """Candidates that lost to a leader that later failed run their missing splits."""
+        name = self.ledger.resolve(self.options.metric)
+        if name is not None:
+            revived = self.ledger.undo_drops_behind_failures(name)
+            self.dropped[revived] = False
+            wanted = ~self._claimed & ~self.dropped
+            if wanted.any():
+                self._progress.skip(-int(wanted.sum()))
+                self._enter(
+                    runner.run(_tasks(self._jobs(), wanted, 0), int(wanted.any(axis=1).sum()))
+                )
 
     def _drop_losers(self, n_done: int) -> None:
         name, by_fold = self.ledger.resolve(self.options.metric), self.problem.scheme.ordered

@@ -17,6 +17,9 @@ from cvkit.inference.selection import Rule
 from cvkit.splitters.rows import Array
 
 N_RESAMPLES = 1000
+WILD = 10
+"""A left-out loss is wild if it exceeds the winner's worst by this many times its range."""
+FEWEST_TO_CAP = 5
 BATCH_CELLS = 2**21
 
 
@@ -103,6 +106,8 @@ def estimate_optimism(
     if len(chosen) < 2:
         return NO_ESTIMATE
     power = 2 if limits.root else 1
+    if limits.high == math.inf and evidence.n_independent >= FEWEST_TO_CAP:
+        chosen = np.minimum(chosen, _cap(chosen**power, actual**power) ** (1 / power))
     if centre is None:
         gap = min(np.mean(chosen**power - actual**power), chosen.max() ** power - loss**power)
         centre = float((loss**power + gap) ** (1 / power)) if gap > 0 else loss
@@ -116,6 +121,17 @@ def estimate_optimism(
     return Estimate(
         centre - loss, centre, (float(min(low, centre)), float(max(high, centre))), chosen
     )
+
+
+def _cap(chosen: Array, actual: Array) -> float:
+    """If some left-out losses are wild, a cap for them: the winner's own worst, plus its range.
+
+    A candidate with a few enormous losses, such as a high polynomial, wins the draws that lack
+    those rows and is then judged on them. Uncapped, that would swamp a stable winner's estimate.
+    """
+    worst, spread = actual.max(), np.ptp(actual)
+    wild = spread > 1e-9 * abs(worst) and chosen.max() > worst + WILD * spread
+    return float(worst + spread) if wild else math.inf
 
 
 def _replay(

@@ -14,10 +14,6 @@ from cvkit.report.edges import open_side
 from cvkit.splitters.rows import Array
 
 LEAKAGE = "Only selection is corrected, not leakage from steps fitted before the data was split."
-SWAMPED = (
-    "The optimism exceeds the CV loss itself, and some candidates have huge losses. They can win "
-    "resamples that lack their worst rows, and so swamp the estimate. Try a grid without them."
-)
 
 
 def list_notes(findings: Findings) -> Iterator[str]:
@@ -26,8 +22,6 @@ def list_notes(findings: Findings) -> Iterator[str]:
     yield from _on_missing_losses(findings)
     if findings.best is not None and math.isfinite(findings.best_loss):
         yield from _on_the_grid(findings, findings.best)
-    if _is_swamped(findings):
-        yield SWAMPED
     yield LEAKAGE
 
 
@@ -67,13 +61,6 @@ def _on_the_grid(findings: Findings, best: int) -> Iterator[str]:
         if code[best] != code[lowest] and (side := open_side(name, best, candidates)):
             setting = f"{name}={show_value(candidates[best][name])}"
             yield f"{setting} is on the edge of the grid: the rule may prefer a {side} value."
-
-
-def _is_swamped(findings: Findings) -> bool:
-    loss = abs(findings.best_loss)
-    if math.isfinite(findings.scale.bounds[1]) or not 0 < loss < findings.estimate.optimism:
-        return False
-    return bool((findings.losses > 100 * loss).any())
 
 
 def _same(scores: Array, others: Array) -> Array:

@@ -12,6 +12,7 @@ from cvkit.engine.arguments import check_arguments
 from cvkit.engine.candidates import Candidate, list_candidates
 from cvkit.engine.failures import show_candidate
 from cvkit.engine.findings import score_candidates
+from cvkit.engine.inputs import check_estimator
 from cvkit.engine.problem import Problem, pose
 from cvkit.engine.search import Options, Search
 from cvkit.metrics.scorers import SINGLE
@@ -21,7 +22,7 @@ from cvkit.splitters.base import count_units
 from cvkit.splitters.holdout import HoldoutSplit
 from cvkit.splitters.rows import Array, Seed, as_column, check_count, draw_seed, encode
 from cvkit.splitters.splits import Split, collect
-from cvkit.studies.checks import as_numbers, check_estimator
+from cvkit.studies.checks import as_numbers
 from cvkit.studies.inner import for_outer_loop, inner_groups
 
 KEPT_AT_ONCE = 2**22

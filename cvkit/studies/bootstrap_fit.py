@@ -8,7 +8,7 @@ import numpy as np
 from scipy.stats import bootstrap
 
 from cvkit.engine.arguments import check_arguments
-from cvkit.engine.inputs import check_data
+from cvkit.engine.inputs import check_data, check_estimator
 from cvkit.engine.refits import refitter
 from cvkit.report.display import Displayed, Layout, number
 from cvkit.report.studies import plot_distribution
@@ -16,7 +16,6 @@ from cvkit.shortcuts.base import BLOCK_CELLS
 from cvkit.splitters.base import count_units
 from cvkit.splitters.bootstrap import BootstrapSplit
 from cvkit.splitters.rows import Array, Seed, check_count, count_rows, draw_seed, encode
-from cvkit.studies.checks import check_estimator
 from cvkit.studies.inner import inner_groups
 
 MOST_SHOWN = 30

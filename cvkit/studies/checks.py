@@ -7,11 +7,6 @@ import numpy as np
 from cvkit.splitters.rows import Array
 
 
-def check_estimator(estimator: Any) -> None:
-    if not hasattr(estimator, "fit"):
-        raise TypeError(f"estimator must have a fit method, got {estimator!r}.")
-
-
 def as_numbers(values: Any, name: str) -> Array:
     try:
         return np.asarray(values, dtype=float)

@@ -11,6 +11,7 @@ from sklearn.base import is_classifier
 
 from cvkit.engine.arguments import check_arguments
 from cvkit.engine.findings import score_candidates
+from cvkit.engine.inputs import check_estimator
 from cvkit.engine.problem import Problem, pose
 from cvkit.engine.search import Options, Search
 from cvkit.metrics.scorers import SINGLE
@@ -22,7 +23,6 @@ from cvkit.splitters.leave_one_out import LeaveOneOutSplit
 from cvkit.splitters.rows import Array, Seed, check_count, draw_seed
 from cvkit.splitters.splits import collect
 from cvkit.studies import inner
-from cvkit.studies.checks import check_estimator
 
 LEAVE_ONE_OUT = "loo"
 

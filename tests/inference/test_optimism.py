@@ -202,3 +202,12 @@ def test_scores_mirror_losses_and_stay_in_range(scoring):
     assert 0 <= low < tuner.corrected_loss_ < high <= 1
     assert_allclose(tuner.corrected_score_, tuner.best_score_ - tuner.optimism_)
     assert_allclose(tuner.score_interval_, [1 - high, 1 - low])
+
+
+def test_a_candidate_with_one_enormous_loss_does_not_swamp_the_estimate():
+    steady = random_losses(100, 1)
+    wild = 0.9 * steady
+    wild[0] = 1e9
+    result = selection_optimism(np.hstack([steady, wild]))
+    assert 0 < result.optimism < 0.5 * result.best_loss
+    assert result.interval[1] < 3 * result.best_loss

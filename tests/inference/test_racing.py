@@ -6,7 +6,7 @@ from joblib import parallel_config
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from sklearn.base import clone
-from sklearn.model_selection import TimeSeriesSplit
+from sklearn.model_selection import KFold, TimeSeriesSplit
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from benchmarks.racing import winners
@@ -128,3 +128,18 @@ def test_on_varied_data_the_winner_is_within_one_standard_error():
     regrets, shares = winners(10)
     assert regrets.max() <= 1
     assert shares.mean() < 0.8
+
+
+def test_those_dropped_behind_a_leader_that_fails_are_revived():
+    losses = random_losses(200, 1) + np.array([0, 3, 2.0])
+    losses[list(KFoldSplit(10).split(losses))[5][1][0], 0] = -1
+    with pytest.warns(match="Scoring failed"):
+        raced, full = (tune_matrix(losses, race=race) for race in (True, False))
+    assert (raced.best_index_, raced.dropped_.any()) == (2, False)
+    assert raced.loss_interval_ == full.loss_interval_
+
+
+def test_folds_in_row_order_do_not_drop_on_one_unrepresentative_fold():
+    y = np.sort(np.random.default_rng(0).normal(size=500))
+    losses = (y[:, None] - [-1.5, 0]) ** 2
+    assert tune_matrix(losses, cv=KFold(5), race=True).best_index_ == 1

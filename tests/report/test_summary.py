@@ -10,7 +10,7 @@ from sklearn.model_selection import KFold, ParameterGrid
 from cvkit import CVTuner
 from cvkit.report.display import number
 from cvkit.report.edges import open_side
-from cvkit.report.notes import LEAKAGE, SWAMPED, list_notes
+from cvkit.report.notes import LEAKAGE, list_notes
 from cvkit.report.summary import summarise
 from tests.report.support import AWKWARD, Page, Scripted, escaped, search
 from tests.support import warnings_of
@@ -154,14 +154,6 @@ def test_losses_that_are_not_finite_are_counted():
     tuner = search({"a": [0, 1]}, float, loss=None, scoring=scoring)
     assert notes(tuner) == ["1 of 2 candidates had a loss that is not finite, and cannot win."]
     assert "loss not finite" in tuner.plot().get_legend_handles_labels()[1]
-
-
-def test_an_estimate_swamped_by_wild_candidates_is_flagged():
-    findings = search({"a": [0, 1e9]}, float)._findings
-    assert SWAMPED not in list_notes(findings)
-    assert SWAMPED in list_notes(
-        replace(findings, estimate=replace(findings.estimate, optimism=1e6))
-    )
 
 
 @pytest.mark.parametrize(
