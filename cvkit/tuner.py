@@ -322,7 +322,10 @@ class CVTuner(Delegate):
         kept = self._kept_predictions()
         if index is None and self._findings.best is None:
             raise ValueError("There is no winner, since refit names no metric. Pass an index.")
-        return kept.held_out(range(kept.n_candidates)[self.best_index_ if index is None else index])
+        index = self.best_index_ if index is None else index
+        if not -kept.n_candidates <= index < kept.n_candidates:
+            raise IndexError(f"index is {index}, but there are {kept.n_candidates} candidates.")
+        return kept.held_out(index % kept.n_candidates)
 
     def rescore(self, *, loss: Any = None, scoring: Any = None) -> Array:
         """Every candidate's CV loss under another metric, with no fit. Needs `keep_predictions`."""

@@ -61,7 +61,7 @@ def score_candidates(search: Search) -> dict[str, Array]:
     for key, values in scores.items():
         unexplained = np.flatnonzero(~np.isfinite(values) & ledger.complete(key))
         if len(unexplained):
-            first = show_candidate(search.problem.candidates[unexplained[0]])
+            first = show_candidate(search.problem.candidates[int(unexplained[0])])
             warnings.warn(
                 f"One or more of the test scores are non-finite: {key or 'the score'} for "
                 f"{len(unexplained)} of {len(values)} candidates, first {first}.",
@@ -135,6 +135,8 @@ def conclude(
             search, name, standing, confidence_level=confidence_level, seed=seed
         )
     rule = "the lowest CV loss" if complexity is None else "the one-standard-error rule"
+    if complexity is not None and np.isnan(standing.errors[standing.winner]):
+        rule = "the lowest CV loss, since these splits give this metric no standard error"
     return replace(findings, best=standing.winner, chosen_by=rule, estimate=result, method=method)
 
 

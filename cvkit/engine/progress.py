@@ -49,17 +49,21 @@ class Progress:
             self._bar.close()
 
     def _show_best(self) -> None:
-        """The best mean so far, among the candidates that have seen the most splits."""
-        self._refreshed = monotonic()
-        name = self._ledger.resolve(self._metric)
+        """The best loss so far, among the candidates that have seen the most splits."""
+        self._refreshed, ledger = monotonic(), self._ledger
+        name = ledger.resolve(self._metric)
         if name is None:
             return
-        scores = self._ledger.scores[name]
-        seen = np.isfinite(scores).sum(axis=1)
-        if seen.any():
-            best = np.nanmean(scores[seen == seen.max()], axis=1).max()
-            loss = self._ledger.measure(name).reading.scale.offset - best
-            self._bar.set_postfix_str(f"best loss {loss:.4g}", refresh=False)
+        scores = ledger.aggregate(name)
+        if not np.isfinite(scores).any():  # none is complete, so take the mean of the folds so far
+            seen = np.isfinite(ledger.scores[name]).sum(axis=1)
+            if not seen.any() or not ledger.measure(name).supported:
+                return
+            scores = np.nanmean(ledger.scores[name][seen == seen.max()], axis=1)
+        loss = ledger.measure(name).reading.scale.offset - np.nanmax(scores)
+        self._bar.set_postfix_str(f"best loss {loss:.4g}", refresh=False)
+        # Spend at most a fiftieth of the time on this.
+        self._refreshed += 50 * (monotonic() - self._refreshed)
 
     def _log(self, outcome: Outcome) -> None:
         sheet = outcome.sheets[0]

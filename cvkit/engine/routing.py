@@ -59,7 +59,10 @@ def route_by_name(
     """With routing off: groups split, the rest fit, and the last step's weights also score."""
     fit = {name: value for name, value in params.items() if name != "groups"}
     weight = fit.get("sample_weight")
-    _, prefix = find_last_step(estimator)
+    final, prefix = find_last_step(estimator)
+    while hasattr(final, "param_grid") and f"{prefix}sample_weight" not in fit:
+        final, inner = find_last_step(final.estimator)  # a search passes names on unchanged
+        prefix += inner
     if weight is None and np.ndim(fit.get(f"{prefix}sample_weight", 0)) == 1:
         weight = fit[f"{prefix}sample_weight"]
     score: dict[str, dict[str, Any]] = {name: {} for name in scorers}

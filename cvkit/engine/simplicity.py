@@ -76,8 +76,8 @@ def complexity(
     for name, direction in directions.items():
         if direction not in ("larger", "smaller"):
             raise ValueError(
-                f"selection='one_se' needs to know which values of {name!r} are simpler: pass "
-                f"simpler={{{name!r}: 'larger'}} or 'smaller', or name other parameters only."
+                f"selection='one_se' does not know which values of {name!r} are simpler. Pass "
+                "simpler={name: 'larger' or 'smaller'} for the numeric parameters that order them."
             )
         if not any(name in candidate for candidate in candidates):
             raise ValueError(f"simpler names {name!r}, which is not in param_grid.")

@@ -13,8 +13,6 @@ from cvkit.inference.racing import close_rivals
 from cvkit.inference.selection import Rule
 from cvkit.metrics.base import effective_size
 from cvkit.metrics.functions import RowLoss
-from cvkit.metrics.measure import How
-from cvkit.metrics.regression import MeanError
 from cvkit.splitters.rows import Array
 
 
@@ -97,9 +95,8 @@ def _loss_range(ledger: Ledger, name: str, sums: Array) -> LossRange:
         if not sums[..., 2].any():
             return LossRange(0.0, 1.0, effective_size(measure.weight[rows]))
         return LossRange(low if sums[..., 1].any() else 0.0, high)
-    if metric is None or (low, high) != (0.0, 1.0):
-        root = isinstance(metric, MeanError) and metric.root and measure.how is not How.FOLDS
-        return LossRange(low, high, root=root and low == 0)
+    if metric is None or low != 0 or high == math.inf:
+        return LossRange(low, high, root=measure.works_in_squares)
     return LossRange(low, high, metric.trials(measure.target.at(rows), measure.weight[rows]))
 
 

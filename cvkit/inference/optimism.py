@@ -63,7 +63,7 @@ class Estimate:
     corrected: float
     interval: tuple[float, float]
     distribution: Array
-    """For each draw, the left-out loss of the candidate that the draw chose."""
+    """For each draw, the left-out loss of the candidate that the draw chose, capped if wild."""
 
 
 NO_ESTIMATE = Estimate(math.nan, math.nan, (math.nan, math.nan), np.empty(0))

@@ -103,7 +103,7 @@ class FoldMetric(Metric):
 def ratio(numerator: Array, denominator: Array, otherwise: float = 0.0) -> Array:
     """The quotient, with a stated value where the denominator is zero."""
     empty = denominator == 0
-    return np.where(empty, otherwise, numerator / np.where(empty, 1, denominator))
+    return np.asarray(np.where(empty, otherwise, numerator / np.where(empty, 1, denominator)))
 
 
 def effective_size(weight: Array) -> float:

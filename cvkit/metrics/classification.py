@@ -67,7 +67,7 @@ class Matthews(Confusion):
     def from_counts(self, right: Array, predicted: Array, present: Array) -> Array:
         def spread(counts: Array) -> Array:
             several = (counts > 0).sum(axis=-1) > 1
-            return np.where(several, total**2 - (counts**2).sum(axis=-1), 0).clip(min=0)
+            return np.asarray(several * (total**2 - (counts**2).sum(axis=-1)).clip(min=0))
 
         total = present.sum(axis=-1)
         covariance = right.sum(axis=-1) * total - (predicted * present).sum(axis=-1)

@@ -76,6 +76,13 @@ class Measure:
         metric = self.reading.metric
         return isinstance(metric, SumMetric) and (metric.row_mean or self.how is not How.FOLDS)
 
+    @property
+    def works_in_squares(self) -> bool:
+        """Whether the loss is the root of a mean over all folds, and so is corrected squared."""
+        metric = self.reading.metric
+        root = metric is not None and metric.root and self.reading.sign < 0
+        return root and self.how is not How.FOLDS
+
     def per_fold(self) -> "Measure":
         """The same metric as a plain mean of folds, for rows other than the test sets."""
         return Measure(self.reading, self.target, self.params, self.weight)

@@ -84,4 +84,4 @@ class RSquared(SumMetric):
         spread = second - first**2 / totals[..., :1]
         constant = spread <= 64 * EPS * second
         values = np.where(constant, sums == 0, 1 - ratio(sums, spread))
-        return np.where(totals[..., -1] < 2, np.nan, values.mean(axis=-1))
+        return np.asarray(np.where(totals[..., -1] < 2, np.nan, values.mean(axis=-1)))

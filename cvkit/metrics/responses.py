@@ -112,6 +112,8 @@ class Responses:
             fill = -np.inf
         aligned = np.full((*scores.shape[:2], len(self.classes)), fill, dtype=scores.dtype)
         aligned[..., np.searchsorted(self.classes, self.fitted_classes)] = scores
+        if method == "decision_function" and len(self.classes) == 2:
+            return np.asarray(aligned[..., 1] - aligned[..., 0])
         return aligned
 
 

@@ -76,7 +76,7 @@ def _curves(findings: Findings, others: dict[str, Array], x: Array, joined: Arra
     (name, codes), *rest = others.items()
     if not rest and len(distinct := dict.fromkeys(codes.tolist())) <= MOST_CURVES:
         groups = [np.flatnonzero(codes == code) for code in distinct]
-        values = (findings.candidates[group[0]].get(name, NOT_SET) for group in groups)
+        values = (findings.candidates[int(group[0])].get(name, NOT_SET) for group in groups)
         start = plain(name if len(name) <= 20 else name.rpartition("__")[2] or name, 20)
         labels = tell_apart([f"{start}={plain(show_setting(v), 40).lstrip()}" for v in values])
         return list(map(curve, labels, groups))

@@ -42,7 +42,7 @@ def _on_the_grid(findings: Findings, best: int) -> Iterator[str]:
     scores, codes = offset - findings.losses, levels(candidates)
     tied = np.flatnonzero(_same(scores, scores[best]))
     if len(tied) > 1:
-        other = show_candidate(candidates[tied[tied != best][0]])
+        other = show_candidate(candidates[int(tied[tied != best][0])])
         first = " The first in grid order wins." * bool(tied[0] == best)
         rivals = other if len(tied) == 2 else f"{len(tied) - 1:,} others, such as {other}"
         yield f"A tie: the winner shares its loss with {rivals}.{first}"

@@ -41,19 +41,25 @@ def sample_rows(strata: Array, size: int, rng: np.random.RandomState) -> Array:
     return np.asarray(order[edges[:-1] + offsets.astype(np.intp)])
 
 
-def coarsen(strata: Array) -> Array:
+def coarsen(strata: Array, groups: Array | None = None) -> Array:
     """The strata themselves if they look like classes, else quantile bins of them."""
     counts = np.bincount(strata)
-    if len(counts) <= max(2, len(strata) // 3) or counts.min() > 1:
+    # A value that repeats only within one group, such as a patient's outcome, is no class.
+    seen = (
+        counts
+        if groups is None
+        else np.bincount(np.unique(groups * len(counts) + strata) % len(counts))
+    )
+    if len(counts) <= max(2, seen.sum() // 3) or seen.min() > 1:
         return strata
-    n_bins = min(QUANTILE_BINS, max(1, len(strata) // 5))
+    n_bins = min(QUANTILE_BINS, max(2, seen.sum() // 5))
     bins = (np.cumsum(counts) - counts) * n_bins // len(strata)
     return np.asarray(np.unique(bins, return_inverse=True)[1][strata])
 
 
 def group_strata(strata: Array, groups: Array) -> Array:
     """One stratum for each group: that which holds most of it, relative to the stratum's size."""
-    strata = coarsen(strata)
+    strata = coarsen(strata, groups)
     sizes = np.bincount(strata)
     pairs, counts = np.unique(groups * len(sizes) + strata, return_counts=True)
     group, stratum = np.divmod(pairs, len(sizes))
@@ -69,7 +75,7 @@ def deal_groups(
     Large groups go first, each to the fold that holds least of what it brings. The order is
     jittered, so that repeats differ even when all group sizes do.
     """
-    strata = np.zeros_like(groups) if strata is None else coarsen(strata)
+    strata = np.zeros_like(groups) if strata is None else coarsen(strata, groups)
     totals = np.bincount(strata)
     pairs, counts = np.unique(groups * len(totals) + strata, return_counts=True)
     owner, stratum = np.divmod(pairs, len(totals))

@@ -11,7 +11,7 @@ from cvkit.engine.arguments import check_arguments
 from cvkit.engine.failures import show_candidate
 from cvkit.engine.findings import conclude, score_candidates
 from cvkit.engine.ledger import join_responses
-from cvkit.engine.problem import Problem, pose
+from cvkit.engine.problem import Problem
 from cvkit.engine.search import Options, Search
 from cvkit.engine.work import ALL_ROWS
 from cvkit.inference import corrections
@@ -21,7 +21,6 @@ from cvkit.metrics.scorers import SINGLE
 from cvkit.report.display import Displayed, Layout, interval, number
 from cvkit.shortcuts.base import row_blocks
 from cvkit.splitters.bootstrap import BootstrapSplit
-from cvkit.splitters.rolling import RollingOriginSplit
 from cvkit.splitters.rows import Array, Seed, draw_seed
 from cvkit.splitters.splits import Folds, Split, collect
 from cvkit.studies import inner
@@ -44,6 +43,8 @@ class Assessment(Displayed):
     correction: str | None
     metric: str
     confidence_level: float
+    method: str
+    """How the interval was made, or why there is none."""
 
     def _layout(self) -> Layout:
         bounds = interval(self.interval, self.confidence_level)
@@ -56,9 +57,10 @@ class Assessment(Displayed):
             facts.append(("Corrected loss", f"{number(self.corrected_loss)} ({self.correction})"))
         winners = Counter(map(show_candidate, self.selected or ())).most_common()
         table = [["Selected", "Splits"], *([name, str(count)] for name, count in winners)]
+        notes = [f"There is no interval: {self.method}."] * bool(np.isnan(self.interval[0]))
         kind = "Nested cross-validation" if winners else "Cross-validation"
         return Layout(
-            f"{kind} on {len(self.fold_losses):,} splits", facts, table if winners else ()
+            f"{kind} on {len(self.fold_losses):,} splits", facts, table if winners else (), notes
         )
 
 
@@ -119,21 +121,11 @@ def assess(
     by_bootstrap = correction in (".632", ".632+")
     if cv is None and by_bootstrap:
         cv = BootstrapSplit(random_state=seed)
-    elif cv is None and isinstance(getattr(nested, "cv", None), RollingOriginSplit):
+    elif cv is None and nested is not None and inner.runs_forward(nested.cv):
         cv = nested.cv
-    problem = pose(
-        inner.for_outer_loop(estimator),
-        [{}],
-        X,
-        y,
-        params if groups is None else params | {"groups": groups},
-        **inner.inherited_metric(estimator, loss, scoring),
-        aggregate=aggregate,
-        cv=cv,
-        shortcuts=nested is None,
-        seed=seed,
-        fit_extras=inner.inner_groups(estimator, X, groups, cv),
-    )
+    metric = inner.inherited_metric(estimator, loss, scoring)
+    options = {"aggregate": aggregate, "shortcuts": nested is None, "seed": seed, **metric}
+    problem = inner.pose_outer(estimator, [{}], X, y, groups, cv=cv, params=params, **options)
     if by_bootstrap:
         _check_bootstrap(problem, correction)
     books = (ALL_ROWS,) if correction == "burman" else ()
@@ -159,6 +151,7 @@ def assess(
         correction,
         findings.scale.label,
         confidence_level,
+        findings.method,
     )
 
 
@@ -182,8 +175,7 @@ def _correct(
 ) -> float:
     """Root metrics are corrected as their squares."""
     measure = search.ledger.measure(SINGLE)
-    metric, offset = measure.reading.metric, measure.reading.scale.offset
-    power = 2 if metric is not None and metric.root and measure.how is not How.FOLDS else 1
+    offset, power = measure.reading.scale.offset, 2 if measure.works_in_squares else 1
     known = loss**power, training**power
     if correction == "burman":
         on_all = (offset - search.ledgers[ALL_ROWS].scores[SINGLE][0]) ** power
@@ -194,7 +186,7 @@ def _correct(
         value = corrections.point632(*known)
     else:
         value = corrections.point632_plus(*known, np.mean(_mismatched_losses(whole, seed) ** power))
-    return float(value if power == 1 else max(value, 0.0) ** 0.5)
+    return float(np.clip(value, *measure.reading.scale.bounds) ** (1 / power))
 
 
 def _mismatched_losses(whole: Search, seed: int) -> Array:

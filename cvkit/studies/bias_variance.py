@@ -13,7 +13,7 @@ from cvkit.engine.candidates import Candidate, list_candidates
 from cvkit.engine.failures import show_candidate
 from cvkit.engine.findings import score_candidates
 from cvkit.engine.inputs import check_estimator
-from cvkit.engine.problem import Problem, pose
+from cvkit.engine.problem import Problem
 from cvkit.engine.search import Options, Search
 from cvkit.metrics.scorers import SINGLE
 from cvkit.report.display import Displayed, Layout, number
@@ -23,7 +23,7 @@ from cvkit.splitters.holdout import HoldoutSplit
 from cvkit.splitters.rows import Array, Seed, as_column, check_count, draw_seed, encode
 from cvkit.splitters.splits import Split, collect
 from cvkit.studies.checks import as_numbers
-from cvkit.studies.inner import for_outer_loop, inner_groups
+from cvkit.studies.inner import pose_outer
 
 KEPT_AT_ONCE = 2**22
 
@@ -115,16 +115,7 @@ def bias_variance(
         raise ValueError("bias_variance splits squared error, so it needs a regressor.")
     seed = draw_seed(random_state)
     candidates = list_candidates({} if param_grid is None else param_grid, None, None)
-    problem = pose(
-        for_outer_loop(estimator),
-        candidates,
-        X,
-        y,
-        {} if groups is None else {"groups": groups},
-        loss="mse",
-        cv=HoldoutSplit(0.1),
-        fit_extras=inner_groups(estimator, X, groups),
-    )
+    problem = pose_outer(estimator, candidates, X, y, groups, cv=HoldoutSplit(0.1), loss="mse")
     if not problem.target.numeric:
         raise ValueError("bias_variance splits squared error, so y must hold numbers.")
     targets = [problem.target.values.astype(float)]

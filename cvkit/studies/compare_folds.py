@@ -12,7 +12,7 @@ from sklearn.base import is_classifier
 from cvkit.engine.arguments import check_arguments
 from cvkit.engine.findings import score_candidates
 from cvkit.engine.inputs import check_estimator
-from cvkit.engine.problem import Problem, pose
+from cvkit.engine.problem import Problem
 from cvkit.engine.search import Options, Search
 from cvkit.metrics.scorers import SINGLE
 from cvkit.metrics.target import Target
@@ -106,18 +106,13 @@ def compare_folds(
         "stratify": stratify,
         "random_state": draw_seed(random_state),
     }
-    problems = [
-        pose(
-            inner.for_outer_loop(estimator),
-            [{}],
-            X,
-            y,
-            {} if groups is None else {"groups": groups},
-            **inner.inherited_metric(estimator, loss, scoring),
-            cv=LeaveOneOutSplit() if k == LEAVE_ONE_OUT else KFoldSplit(k, **options),  # type: ignore[arg-type]
-            fit_extras=inner.inner_groups(estimator, X, groups),
-        )
+    splitters = [
+        LeaveOneOutSplit() if k == LEAVE_ONE_OUT else KFoldSplit(k, **options)  # type: ignore[arg-type]
         for k in counts
+    ]
+    metric = inner.inherited_metric(estimator, loss, scoring)
+    problems = [
+        inner.pose_outer(estimator, [{}], X, y, groups, cv=cv, **metric) for cv in splitters
     ]
     rows = []
     for k, problem in zip(counts, problems, strict=True):

@@ -1,20 +1,25 @@
 """What a study must know when the model that it is given is itself a search."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
+from sklearn.model_selection import TimeSeriesSplit
 from sklearn.utils.metadata_routing import get_routing_for_object
 
+from cvkit.engine.candidates import Candidate
+from cvkit.engine.problem import Problem, pose
 from cvkit.engine.routing import routing_enabled
-from cvkit.metrics.scorers import known_score
-from cvkit.shortcuts.ordinary import last_step, scoring_step
+from cvkit.metrics.scorers import is_multimetric, known_score
+from cvkit.shortcuts.ordinary import find_last_step, last_step, scoring_step
 from cvkit.splitters.bootstrap import BootstrapSplit
-from cvkit.splitters.kfold import KFoldSplit
+from cvkit.splitters.rolling import RollingOriginSplit
 from cvkit.splitters.rows import count_rows
+
+FORWARD_SPLITS = 3
+"""Inside forward splits, whose first training set is short."""
 
 
 def find_search(estimator: Any) -> Any:
@@ -27,7 +32,29 @@ def is_tuner(search: Any) -> bool:
     return hasattr(search, "optimism")
 
 
-def for_outer_loop(estimator: Any) -> Any:
+def runs_forward(cv: Any) -> bool:
+    return isinstance(cv, RollingOriginSplit | TimeSeriesSplit)
+
+
+def pose_outer(
+    estimator: Any,
+    candidates: Sequence[Candidate],
+    X: Any,
+    y: Any,
+    groups: Any,
+    *,
+    cv: Any,
+    params: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Problem:
+    """A study's problem, with groups going to its own splits and to any search inside it."""
+    estimator = _for_outer_loop(estimator, cv)
+    params = {**(params or {}), **({} if groups is None else {"groups": groups})}
+    extras = inner_groups(estimator, X, groups, cv)
+    return pose(estimator, candidates, X, y, params, cv=cv, fit_extras=extras, **options)
+
+
+def _for_outer_loop(estimator: Any, cv: Any) -> Any:
     """A copy whose search refits its winner, and skips what only a top-level search needs."""
     if find_search(estimator) is None:
         return estimator
@@ -36,6 +63,8 @@ def for_outer_loop(estimator: Any) -> Any:
     search.refit = search.refit or True
     if is_tuner(search):
         search.set_params(optimism=None, keep_predictions=False, verbose=0)
+        if search.cv is None and runs_forward(cv):
+            search.cv = RollingOriginSplit(FORWARD_SPLITS)
     return estimator
 
 
@@ -44,13 +73,13 @@ def inherited_metric(estimator: Any, loss: Any, scoring: Any) -> dict[str, Any]:
     search = find_search(estimator)
     if search is not None and loss is None and scoring is None:
         loss, scoring = getattr(search, "loss", None), search.scoring
-        if isinstance(scoring, list | tuple | set | dict) and search.refit in scoring:
+        if is_multimetric(scoring) and search.refit in scoring:
             scoring = scoring[search.refit] if isinstance(scoring, dict) else search.refit
         elif callable(scoring) and isinstance(search.refit, str):
             scoring = None  # it may return several metrics, and `score` picks the right one
         elif loss is None and scoring is None:
             scoring = known_score(scoring_step(search.estimator))
-    if isinstance(scoring, list | tuple | set | dict):
+    if is_multimetric(scoring):
         raise ValueError("scoring must be one metric here, not several.")
     return {"loss": loss, "scoring": scoring}
 
@@ -63,17 +92,17 @@ def inner_groups(estimator: Any, X: Any, groups: Any, cv: Any = None) -> Mapping
     search = find_search(estimator)
     if search is None:
         return {}
-    by_fold = search.cv is None or isinstance(search.cv, Integral | KFoldSplit)
-    if groups is None and isinstance(cv, BootstrapSplit) and is_tuner(search) and by_fold:
-        groups = np.arange(count_rows(X))
-    wanted = is_tuner(search) or get_routing_for_object(search.cv).consumes("split", ["groups"])
-    if groups is None or not wanted:
+    asks = bool(get_routing_for_object(search.cv).consumes("split", ["groups"]))
+    if groups is None and isinstance(cv, BootstrapSplit) and is_tuner(search):
+        if not (asks or search.cv is None or isinstance(search.cv, Integral)):
+            raise ValueError(
+                "The tuner's cv would put a resampled row's copies on both sides, which leaks. "
+                "Give it one of cvkit's splitters, or an integer."
+            )
+        groups = None if runs_forward(search.cv) else np.arange(count_rows(X))
+    if groups is None or not (asks or is_tuner(search)):
         return {}
-    prefix = ""
-    while isinstance(estimator, Pipeline) and not routing_enabled():
-        name, estimator = estimator.steps[-1]
-        prefix += f"{name}__"
-    return {f"{prefix}groups": groups}
+    return {f"{'' if routing_enabled() else find_last_step(estimator)[1]}groups": groups}
 
 
 def winner_of(fitted: Any) -> Any:

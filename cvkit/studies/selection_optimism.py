@@ -66,7 +66,7 @@ def selection_optimism(
     -------
     SelectionOptimism
         `best_index`, `best_loss`, `optimism`, `corrected_loss`, its `interval`, and the
-        `distribution`: for each resample, its winner's loss on the rows left out.
+        `distribution`: for each resample, its winner's loss on the rows left out, capped if wild.
 
     Examples
     --------

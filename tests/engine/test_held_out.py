@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer, load_diabetes
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.neighbors import KNeighborsClassifier
 
 from cvkit import BootstrapSplit, CVTuner, KFoldSplit, LeaveOneOutSplit, RollingOriginSplit
@@ -77,3 +77,12 @@ def test_errors_name_the_way_out():
         tuner.rescore(scoring=lambda *_: 0)
     with pytest.raises(ValueError, match="needs predict_proba"):
         tuner.rescore(loss="log_loss")
+
+
+def test_a_training_set_with_one_class():
+    y = np.concatenate([np.zeros(20, dtype=int), np.arange(40) % 2])
+    tuner = CVTuner(RidgeClassifier(), {}, cv=RollingOriginSplit(), keep_predictions=True)
+    kept = tuner.fit(XR, y).held_out()
+    assert np.mean(kept["y_pred"] != kept["y_true"]) == pytest.approx(tuner.best_loss_)
+    with pytest.raises(IndexError, match="there are 1 candidates"):
+        tuner.held_out(1)

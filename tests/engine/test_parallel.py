@@ -58,7 +58,7 @@ def test_a_shared_prefix_is_cut_only_for_idle_workers(n_splits, expected):
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_progress(capsys, n_jobs):
-    tuner = CVTuner(Ridge(), {"alpha": [0.1, 1]}, cv=3, loss="mse", n_jobs=n_jobs)
+    tuner = CVTuner(Ridge(), {"alpha": [0.1, 1]}, cv=3, loss="rmse", n_jobs=n_jobs)
     tuner.fit(X, Y)
     assert capsys.readouterr() == ("", "")
     tuner.set_params(verbose=1).fit(X, Y)

@@ -161,3 +161,14 @@ def test_large_splits_are_made_again_instead_of_stored(monkeypatch):
     splits = make_splits(BootstrapSplit(5), X60, Y60, {}, None)
     assert next(iter(splits)) is not next(iter(splits))
     assert [(s.train.tolist(), s.test.tolist()) for s in splits] == listed(BootstrapSplit(5), X60)
+
+
+def test_an_outcome_that_is_constant_within_groups_is_balanced_by_quantile():
+    groups = np.arange(300) // 3
+    y = np.random.default_rng(0).normal(size=100)[groups]
+
+    def spread(stratify):
+        splits = KFoldSplit(5, n_repeats=5, stratify=stratify).split(y, y, groups)
+        return np.std([y[test].mean() for _, test in splits])
+
+    assert spread(True) < 0.5 * spread(False)
