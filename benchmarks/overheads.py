@@ -20,8 +20,8 @@ from cvkit import CVTuner, HoldoutSplit
 
 TREE = DecisionTreeClassifier(random_state=0)
 IMPORT = (
-    "import time, sklearn.model_selection, sklearn.neighbors, sklearn.pipeline\n"
-    "start = time.perf_counter(); import cvkit; print(time.perf_counter() - start)"
+    "import time, sklearn.model_selection, sklearn.pipeline\n"
+    "start = time.perf_counter(); {}; print(time.perf_counter() - start)"
 )
 
 
@@ -97,8 +97,11 @@ def main():
             compare("one candidate, Ridge", "GridSearchCV", *one),
         ]
     print_table(["search", "baseline", "baseline's time", "CVTuner's", "ratio"], rows)
-    imports = [float(subprocess.check_output([sys.executable, "-c", IMPORT])) for _ in range(5)]
-    print(f"import cvkit adds {duration(median(imports))} to scikit-learn's import. {machine()}")
+    for statement in ("import cvkit", "from cvkit import CVTuner"):
+        command = [sys.executable, "-c", IMPORT.format(statement)]
+        seconds = median(float(subprocess.check_output(command)) for _ in range(5))
+        print(f"{statement} adds {duration(seconds)} to scikit-learn's import.")
+    print(machine())
 
 
 if __name__ == "__main__":

@@ -33,7 +33,7 @@ def print_table(header, rows):
 
 
 def duration(seconds):
-    return f"{seconds:.3g} s" if seconds >= 1 else f"{1000 * seconds:.3g} ms"
+    return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{round(1000 * seconds, 1):.3g} ms"
 
 
 def machine():
