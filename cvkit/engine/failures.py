@@ -102,7 +102,9 @@ class FailureLog:
             if count:
                 what = f"{count} fits failed out of a total of {total}"
                 what = what if fitting else f"Scoring failed {count} times in {total} fits"
-                text = "\n".join([f"{what}; those candidates cannot win.", *self.causes(fitting)])
+                text = "\n".join(
+                    [f"{what}. To win, a candidate needs every test score.", *self.causes(fitting)]
+                )
                 warning = (FitFailedWarning if fitting else ScoringFailedWarning)(text)
                 warning.__cause__ = self._failures(fitting)[0].error
                 warnings.warn(warning, stacklevel=4)

@@ -159,7 +159,7 @@ class Search:
         for stop in race.looks(len(self.splits)) if racing else [len(self._claimed)]:
             wanted = ~self._claimed[start:stop] & ~self.dropped
             stage = islice(jobs, stop - start) if racing else jobs
-            fresh = runner.run(_tasks(stage, wanted, start), int(wanted.any(axis=1).sum()))
+            fresh = _run_wanted(runner, stage, wanted, start)
             saved = [outcome for outcome in self._saved if start <= outcome.job < stop]
             # Sums are added in order of split, so that they round alike however the search ran.
             self._enter(heapq.merge(saved, fresh, key=lambda outcome: outcome.job))
@@ -178,9 +178,7 @@ class Search:
             wanted = ~self._claimed & ~self.dropped
             if wanted.any():
                 self._progress.skip(-int(wanted.sum()))
-                self._enter(
-                    runner.run(_tasks(self._jobs(), wanted, 0), int(wanted.any(axis=1).sum()))
-                )
+                self._enter(_run_wanted(runner, self._jobs(), wanted, 0))
 
     def _drop_losers(self, n_done: int) -> None:
         name, by_fold = self.ledger.resolve(self.options.metric), self.problem.scheme.ordered
@@ -210,8 +208,11 @@ class Search:
             self._progress.advance(outcome)
 
 
-def _tasks(jobs: Iterable[Job], wanted: Array, offset: int) -> Iterator[Task]:
-    for job in jobs:
-        candidates = np.flatnonzero(wanted[job.index - offset])
-        if len(candidates):
-            yield Task(job, candidates)
+def _run_wanted(
+    runner: Runner, jobs: Iterable[Job], wanted: Array, first: int
+) -> Iterator[Outcome]:
+    """`wanted` is a (jobs, candidates) mask whose top row is job number `first`."""
+    tasks = (Task(job, np.flatnonzero(wanted[job.index - first])) for job in jobs)
+    return runner.run(
+        (task for task in tasks if len(task.candidates)), int(wanted.any(axis=1).sum())
+    )

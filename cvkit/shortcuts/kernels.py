@@ -46,11 +46,8 @@ class Kernels(Shortcut):
             return "with this kernel, rounding could change the solution"
         named = gamma is None if ridge else isinstance(gamma, str) and gamma in ("scale", "auto")
         plain = (named or is_amount(gamma)) and is_count(step["degree"])
-        return (
-            ""
-            if plain and isinstance(step["coef0"], Real) and is_amount(abs(step["coef0"]))
-            else "its kernel's settings are unusual"
-        )
+        finite = isinstance(step["coef0"], Real) and is_amount(abs(step["coef0"]))
+        return "" if plain and finite else "its kernel's settings are unusual"
 
     def fit(self, steps: Sequence[Step], sample: Sample) -> Iterator[Models]:
         weight, ridge = weights_of(sample), _is_ridge(steps[0])
