@@ -63,6 +63,8 @@ def test_a_killed_search_repeats_only_unfinished_work(tmp_path, monkeypatch, blo
         command = [sys.executable, "search.py"]
         return subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
 
+    for library in ("OMP", "OPENBLAS", "MKL"):  # one thread, as here, so that sums round alike
+        monkeypatch.setenv(f"{library}_NUM_THREADS", "1")
     (tmp_path / "search.py").write_text(SCRIPT)
     with monkeypatch.context() as patch:
         patch.setenv("SIGNAL", str(int(getattr(signal, blow))))
