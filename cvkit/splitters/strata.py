@@ -50,9 +50,9 @@ def coarsen(strata: Array, groups: Array | None = None) -> Array:
         if groups is None
         else np.bincount(np.unique(groups * len(counts) + strata) % len(counts))
     )
-    if len(counts) <= max(2, seen.sum() // 3) or seen.min() > 1:
+    if len(counts) <= max(2, int(seen.sum()) // 3) or seen.min() > 1:
         return strata
-    n_bins = min(QUANTILE_BINS, max(2, seen.sum() // 5))
+    n_bins = min(QUANTILE_BINS, max(2, int(seen.sum()) // 5))
     bins = (np.cumsum(counts) - counts) * n_bins // len(strata)
     return np.asarray(np.unique(bins, return_inverse=True)[1][strata])
 
