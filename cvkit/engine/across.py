@@ -13,7 +13,7 @@ from cvkit.engine.plan import Node, leaves
 from cvkit.engine.work import TEST, Outcome, Work
 from cvkit.metrics.base import SumMetric
 from cvkit.shortcuts.base import Models, Sample, Step, once
-from cvkit.shortcuts.ordinary import ORDINARY
+from cvkit.shortcuts.ordinary import transformed
 from cvkit.shortcuts.stateless import is_scaler, is_stateless
 from cvkit.splitters.rows import Array
 from cvkit.splitters.splits import Folds, Splits
@@ -30,8 +30,7 @@ def _whole(work: Work, prefix: Sequence[Step], node: Node) -> Sample:
         X = work.X
         for step in prefix:
             if not step.skipped:
-                sample = Sample(partial(lambda data: data, X), work.target, {})
-                _, _, X = next(ORDINARY.fit_transform([step], sample))
+                X = transformed(step, X, work.target)
         return X
 
     params = {key: work.fit_params[name] for key, name in node.steps[0].routes.items()}

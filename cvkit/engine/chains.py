@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Any
 
-from sklearn import get_config
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import process_routing
 
 from cvkit.engine.candidates import Candidate, is_number, value_key
+from cvkit.metrics.scorers import routing_enabled
 from cvkit.shortcuts.base import Step
 
 
@@ -135,7 +135,7 @@ def _is_plain_pipeline(model: Any) -> bool:
 def _routes(pipeline: Any, params: Mapping[str, Any]) -> dict[str, dict[str, str]] | None:
     """For each step, its fit keywords and their names in the search; None if that is unclear."""
     routes: dict[str, dict[str, str]] = {name: {} for name, _ in pipeline.steps}
-    if params and get_config()["enable_metadata_routing"]:
+    if params and routing_enabled():
         # Each name stands in for its value, so the result tells where the values would go.
         names = {name: name for name, value in params.items() if value is not None}
         routed = process_routing(pipeline, "fit", **names)

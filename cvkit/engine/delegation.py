@@ -9,7 +9,7 @@ from sklearn.utils.metadata_routing import process_routing
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from cvkit.engine.routing import routing_enabled
+from cvkit.metrics.scorers import routing_enabled
 
 
 def _check_refitted(tuner: Any, name: str) -> None:

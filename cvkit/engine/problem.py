@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,14 +14,14 @@ from cvkit.engine.candidates import Candidate
 from cvkit.engine.chains import make_chains, representatives
 from cvkit.engine.inputs import check_data, check_estimator, check_target, check_weight
 from cvkit.engine.plan import Node, make_plan
-from cvkit.engine.routing import make_router, route_by_name, route_by_request, routing_enabled
+from cvkit.engine.routing import make_router, route_by_name, route_by_request
 from cvkit.metrics.measure import Measure, bind
-from cvkit.metrics.scorers import SINGLE, make_scorers, opaque, read_scorer
+from cvkit.metrics.scorers import SINGLE, make_scorers, opaque, read_scorer, routing_enabled
 from cvkit.metrics.target import Target
 from cvkit.shortcuts.ordinary import last_step, scoring_step
 from cvkit.splitters.choice import Choice, choose_splitter
 from cvkit.splitters.rolling import RollingOriginSplit, time_codes
-from cvkit.splitters.rows import Array, count_rows, encode
+from cvkit.splitters.rows import Array, count_rows, group_codes
 from cvkit.splitters.splits import Splits, make_splits
 from cvkit.splitters.units import Units, make_units
 
@@ -36,7 +37,7 @@ class Scheme:
     classes: Array | None
     """Each row's class, if there are classes."""
 
-    @property
+    @cached_property
     def ordered(self) -> bool:
         """Whether the test sets follow each other in time or in the table, not at random."""
         if isinstance(self.choice.splitter, RollingOriginSplit):
@@ -116,7 +117,7 @@ def pose(
             loose[name] = replace(loose[name], reading=read_scorer(one, target, scored, given))
     check_target(target, finals, metric_needs_it=any(m.reading.built_in for m in loose.values()))
 
-    groups = None if routed.groups is None else encode(routed.groups, "groups")[1]
+    groups = group_codes(routed.groups)
     regression = target.numeric and target.classes is None and "regressor" in kinds
     stratify = target.classes is not None and (cv is None or is_classifier(estimator))
     response = target.values if regression else None

@@ -7,10 +7,9 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn import get_config
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
-from cvkit.metrics.scorers import SINGLE, takes_weights
+from cvkit.metrics.scorers import SINGLE, routing_enabled, takes_weights
 from cvkit.shortcuts.ordinary import find_last_step
 from cvkit.splitters.kfold import KFoldSplit
 
@@ -34,10 +33,6 @@ def make_router(owner: str, estimator: Any, scorer: Any, cv: Any) -> Any:
         .add(scorer=scorer, method_mapping=scoring)
         .add(splitter=splitter, method_mapping=MethodMapping().add(caller="fit", callee="split"))
     )
-
-
-def routing_enabled() -> bool:
-    return bool(get_config()["enable_metadata_routing"])
 
 
 def route_by_request(

@@ -55,6 +55,10 @@ class Reading:
     built_in: bool = False
 
 
+def routing_enabled() -> bool:
+    return bool(get_config()["enable_metadata_routing"])
+
+
 def make_scorers(estimator: Any, loss: Any, scoring: Any) -> tuple[Any, dict[str, Any]]:
     """One scorer for routing, and the scorers by name."""
     if loss is not None and scoring is not None:
@@ -79,7 +83,7 @@ def _loss_scorer(loss: Any) -> Any:
             f"loss must be one of {', '.join(map(repr, LOSSES))}, or a function that returns one "
             f"loss per row; got {loss!r}. Names of scikit-learn's scorers go in scoring."
         )
-    if get_config()["enable_metadata_routing"]:
+    if routing_enabled():
         return copy(scorer).set_score_request(sample_weight=True)
     return scorer
 

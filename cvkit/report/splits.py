@@ -11,7 +11,7 @@ from cvkit.metrics.target import Target
 from cvkit.report.axes import add_legend, get_axes, plain
 from cvkit.splitters.choice import choose_splitter
 from cvkit.splitters.rolling import RollingOriginSplit, time_codes
-from cvkit.splitters.rows import Array, count_rows, encode
+from cvkit.splitters.rows import Array, count_rows, group_codes
 from cvkit.splitters.splits import Split, Splits, make_splits
 
 MOST_SPLITS = 30
@@ -51,7 +51,7 @@ def plot_splits(cv: Any, X: Any, y: Any = None, *, groups: Any = None, ax: Any =
     """
     X, y, params = check_data(X, y, {"groups": groups})
     n_rows, target = count_rows(X), Target.of(y, classifier=True)
-    codes = None if groups is None else encode(groups, "groups")[1]
+    codes = group_codes(groups)
     classes = target.classes
     if classes is not None and target.numeric and len(classes) > max(2, n_rows // 3):
         classes = None

@@ -31,7 +31,7 @@ from cvkit.shortcuts.gram import (
     predict_block,
     shared_moments,
 )
-from cvkit.shortcuts.ordinary import ORDINARY
+from cvkit.shortcuts.ordinary import transformed
 from cvkit.splitters.rows import Array
 from cvkit.splitters.splits import Splits
 
@@ -95,12 +95,7 @@ class Linear(Shortcut):
         if step["class_weight"] == "balanced" or not _ignores(step, scaler):
             return
         task = _Regression.of(step, whole)
-        X = whole.X
-        if scaler is not None:
-            _, _, X = next(
-                ORDINARY.fit_transform([scaler], Sample(lambda: whole.X, whole.target, {}))
-            )
-        X = dense(X)
+        X = dense(whole.X if scaler is None else transformed(scaler, whole.X, whole.target))
         precision, X = X.dtype.name, X.astype(float, copy=False)
         design = Design.of(X, task.Y, task.weight, intercept)
         path = ridge_path.LeaveOneOut.of(design, _alphas(steps), precision, _cutoff(step))

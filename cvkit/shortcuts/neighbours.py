@@ -21,6 +21,7 @@ from cvkit.shortcuts.base import (
     Step,
     is_count,
     looked_up,
+    once,
     row_blocks,
 )
 from cvkit.shortcuts.graph import SPARE, Graph
@@ -195,17 +196,15 @@ class _Fit:
         if graph is not None and split is not None:
             depth, by_distance = int(ballot.ks.max()) + 1, ballot.by_distance.any()
             shared = graph.within(rows, split.train, ballot.labels, depth, by_distance)
-        queried: list[tuple[Any, Neighbourhood]] = []
+        checked = once(lambda: self._checked(X))
+        queried = once(lambda: self._query(checked()))
 
         def respond(method: str, members: slice) -> Array:
             if shared is not None:
                 outputs, doubt = ballot.count(shared, method, members)
                 if not doubt.any():
                     return outputs
-            if not queried:
-                test = self._checked(X)
-                queried.append((test, self._query(test)))
-            test, near = queried[0]
+            test, near = checked(), queried()
             outputs, doubt = ballot.count(near, method, members)
             for column in np.flatnonzero(doubt.any(axis=0)):
                 member = np.arange(len(ballot.ks))[members][column]

@@ -6,6 +6,7 @@ from typing import Any
 from sklearn import config_context
 from sklearn.pipeline import Pipeline
 
+from cvkit.metrics.target import Target
 from cvkit.shortcuts.base import Models, Respond, Sample, Shortcut, Step, methods_of, qualified
 from cvkit.splitters.rows import Array
 
@@ -75,3 +76,9 @@ class Ordinary(Shortcut):
 
 
 ORDINARY = Ordinary()
+
+
+def transformed(step: Step, X: Any, target: Target) -> Any:
+    """X after a transformer that is fitted on all of it."""
+    _, _, result = next(ORDINARY.fit_transform([step], Sample(lambda: X, target, {})))
+    return result

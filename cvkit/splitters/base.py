@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import indexable
 
-from cvkit.splitters.rows import Array, Seed, count_rows, draw_seed, encode
+from cvkit.splitters.rows import Array, Seed, count_rows, draw_seed, encode, group_codes
 
 Pairs: TypeAlias = Iterator[tuple[Array, Array]]
 
@@ -33,7 +33,7 @@ class Splitter(BaseCrossValidator):  # type: ignore[misc]
         return self._split(count_rows(X), y, self._group_codes(X, y, groups))
 
     def _group_codes(self, X: Any, y: Any, groups: Any) -> Array | None:
-        return None if groups is None else encode(groups, "groups")[1]
+        return group_codes(groups)
 
     def _split(self, n_rows: int, y: Any, groups: Array | None) -> Pairs:
         raise NotImplementedError

@@ -79,6 +79,11 @@ def encode(values: Any, name: str) -> tuple[Array, Array]:
     return np.fromiter(distinct, object), np.fromiter(map(position.get, flat), np.intp)
 
 
+def group_codes(groups: Any) -> Array | None:
+    """Each row's group as a small integer, if there are groups."""
+    return None if groups is None else encode(groups, "groups")[1]
+
+
 def renumber(codes: Array) -> tuple[Array, Array]:
     """As `encode`, in linear time, for small non-negative integers."""
     present = np.bincount(codes) > 0

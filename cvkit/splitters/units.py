@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cvkit.splitters.rows import Array
+from cvkit.splitters.rows import Array, renumber
 
 MOST_UNITS = 512
 N_BLOCKS = 256
@@ -34,8 +34,8 @@ def make_units(tested: Array, groups: Array | None = None, times: Array | None =
         labels, name = groups[rows], "groups"
     else:
         labels, name = np.arange(len(rows)), "rows"
-    present = np.cumsum(np.bincount(labels) > 0)
-    codes, count = present[labels] - 1, int(present[-1])
+    present, codes = renumber(labels)
+    count = len(present)
     if count > MOST_UNITS:
         codes = (np.random.default_rng(0).permutation(count) % N_BLOCKS)[codes]
         count, name = N_BLOCKS, f"random blocks of {name}"

@@ -20,7 +20,7 @@ from cvkit.report.display import Displayed, Layout, number
 from cvkit.report.studies import plot_parts
 from cvkit.splitters.base import count_units
 from cvkit.splitters.holdout import HoldoutSplit
-from cvkit.splitters.rows import Array, Seed, as_column, check_count, draw_seed, encode
+from cvkit.splitters.rows import Array, Seed, as_column, check_count, draw_seed, group_codes
 from cvkit.splitters.splits import Split, collect
 from cvkit.studies.checks import as_numbers
 from cvkit.studies.inner import pose_outer
@@ -124,9 +124,7 @@ def bias_variance(
         if targets[1].shape != targets[0].shape or not np.isfinite(targets[1]).all():
             raise ValueError(f"truth must be finite, and have y's shape {targets[0].shape}.")
     n_rows = len(targets[0])
-    halves = _halves(
-        n_rows, None if groups is None else encode(groups, "groups")[1], n_resamples, seed
-    )
+    halves = _halves(n_rows, group_codes(groups), n_resamples, seed)
     sums, n_tested, n_trained = np.zeros((4, len(candidates))), 0, 0
     while batch := list(islice(halves, 2 * max(1, KEPT_AT_ONCE // (n_rows * len(candidates))))):
         predictions = _predictions(problem, batch, n_jobs)

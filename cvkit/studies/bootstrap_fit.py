@@ -15,7 +15,14 @@ from cvkit.report.studies import plot_distribution
 from cvkit.shortcuts.base import BLOCK_CELLS
 from cvkit.splitters.base import count_units
 from cvkit.splitters.bootstrap import BootstrapSplit
-from cvkit.splitters.rows import Array, Seed, check_count, count_rows, draw_seed, encode
+from cvkit.splitters.rows import (
+    Array,
+    Seed,
+    check_count,
+    count_rows,
+    draw_seed,
+    group_codes,
+)
 from cvkit.studies.inner import inner_groups
 
 MOST_SHOWN = 30
@@ -108,7 +115,7 @@ def bootstrap_fit(
     seed = draw_seed(random_state)
     X, y, params = check_data(X, y, {"groups": groups})
     rows = np.arange(count_rows(X))
-    codes = None if groups is None else encode(groups, "groups")[1]
+    codes = group_codes(groups)
     n_units = count_units(len(rows), codes, 2, "The bootstrap")
     extras = inner_groups(estimator, X, params["groups"], BootstrapSplit())
     with refitter(estimator, X, y, extras, statistic, n_jobs) as refit:

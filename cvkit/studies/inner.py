@@ -11,8 +11,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 
 from cvkit.engine.candidates import Candidate
 from cvkit.engine.problem import Problem, pose
-from cvkit.engine.routing import routing_enabled
-from cvkit.metrics.scorers import is_multimetric, known_score
+from cvkit.metrics.scorers import is_multimetric, known_score, routing_enabled
 from cvkit.shortcuts.ordinary import find_last_step, last_step, scoring_step
 from cvkit.splitters.bootstrap import BootstrapSplit
 from cvkit.splitters.rolling import RollingOriginSplit

@@ -11,7 +11,7 @@ from cvkit.inference.evidence import Evidence
 from cvkit.inference.optimism import N_RESAMPLES, LossRange, estimate_optimism
 from cvkit.inference.selection import Rule
 from cvkit.report.display import Displayed, Layout, interval, number
-from cvkit.splitters.rows import Array, Seed, check_count, draw_seed, encode
+from cvkit.splitters.rows import Array, Seed, check_count, draw_seed, group_codes
 from cvkit.splitters.units import make_units
 from cvkit.studies.checks import as_numbers
 
@@ -84,7 +84,7 @@ def selection_optimism(
         raise ValueError(
             f"losses must be a rows × candidates matrix, but has shape {matrix.shape}."
         )
-    codes = None if groups is None else encode(groups, "groups")[1]
+    codes = group_codes(groups)
     if codes is not None and len(codes) != len(matrix):
         raise ValueError(f"losses has {len(matrix)} rows, but groups has {len(codes)}.")
     eligible = np.flatnonzero(np.isfinite(matrix).all(axis=0))
