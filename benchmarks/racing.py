@@ -9,10 +9,11 @@ from scipy.stats import gmean
 from sklearn import datasets
 from sklearn.base import clone
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.model_selection import GridSearchCV, HalvingGridSearchCV, KFold
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
-from sklearn.preprocessing import scale
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PolynomialFeatures, StandardScaler, scale
 from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from threadpoolctl import threadpool_limits
@@ -37,6 +38,11 @@ REGRESSORS = [
     (KNeighborsRegressor(), {"n_neighbors": range(1, 31)}),
     (Ridge(), {"alpha": np.logspace(-2, 4, 25)}),
 ]
+POLYNOMIALS = (
+    make_pipeline(PolynomialFeatures(), StandardScaler(), LinearRegression()),
+    {"polynomialfeatures__degree": range(1, 9)},
+)
+"""Wild candidates: on an extreme row, a high degree makes an enormous error."""
 
 
 def bundled(name):
@@ -83,10 +89,15 @@ def varied_searches(seed):
             datasets.make_friedman1(500, noise=1, **state),
             datasets.make_regression(500, 30, noise=100, **state),
             (X, np.sin(2 * X[:, 0]) + X[:, 1] + rng.standard_t(3, size=500)),
+            (X, X[:, 0] + X[:, 1] ** 2 + rng.standard_t(1.5, size=500)),
+            (np.exp(X), np.exp(X[:, 0] + 0.5 * X[:, 1] + 0.5 * rng.normal(size=500))),
         ]
+        skewed = [np.exp(0.6 * X[:, :1]), rng.standard_t(3, size=(500, 1)), np.exp(0.4 * X[:, :2])]
+        curves = [(x, np.sin(2 * x[:, 0]) + 0.2 * rng.normal(size=500)) for x in skewed * 2]
         for model, data, scoring in [
             *itertools.product(CLASSIFIERS, labelled, [ACCURACY]),
             *itertools.product(REGRESSORS, numeric, [MSE]),
+            *itertools.product([POLYNOMIALS], curves, [MSE]),
         ]:
             n_rows, draw = rng.integers(100, 501), int(rng.integers(2**31))
             options = {"scoring": scoring, "cv": KFold(10, shuffle=True, random_state=draw)}
@@ -154,7 +165,7 @@ def report_speed(n_runs, clock):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=["winners", "speed"])
-    parser.add_argument("--searches", type=int, default=370, help="for the winners")
+    parser.add_argument("--searches", type=int, default=510, help="for the winners")
     parser.add_argument("--runs", type=int, default=3, help="timed runs of each search")
     parser.add_argument("--cpu-time", action="store_true", help="for a machine that is busy")
     arguments = parser.parse_args()

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import warnings
 from collections.abc import Callable, Mapping
 from numbers import Integral
 from time import perf_counter
@@ -22,7 +23,7 @@ from cvkit.engine.routing import make_router
 from cvkit.engine.search import Options, Search
 from cvkit.engine.simplicity import complexity
 from cvkit.engine.work import TRAIN
-from cvkit.metrics.scorers import SINGLE, make_scorers
+from cvkit.metrics.scorers import SINGLE, check_direction, make_scorers
 from cvkit.report.display import Report
 from cvkit.report.summary import summarise
 from cvkit.splitters.rows import Array, Seed, draw_seed
@@ -193,6 +194,7 @@ class CVTuner(Delegate):
             shortcuts=self.shortcuts,
             seed=seed,
         )
+        self._check_direction(problem.scorers)
         ranks = self._complexity(candidates) if self.selection == "one_se" else None
         search = Search(problem, options).run()
         scores = score_candidates(search)
@@ -229,6 +231,15 @@ class CVTuner(Delegate):
             pre_dispatch=self.pre_dispatch,
             verbose=self.verbose,
         )
+
+    def _check_direction(self, scorers: Mapping[str, Any]) -> None:
+        deciding = (
+            None if callable(self.refit) else scorers.get(SINGLE, scorers.get(str(self.refit)))
+        )
+        if complaint := check_direction(deciding):
+            if self.refit:
+                raise ValueError(complaint)
+            warnings.warn(complaint, UserWarning, stacklevel=3)
 
     def _complexity(self, candidates: Any) -> Array:
         order = list(self.param_grid) if isinstance(self.param_grid, Mapping) else []
@@ -329,7 +340,11 @@ class CVTuner(Delegate):
 
     def rescore(self, *, loss: Any = None, scoring: Any = None) -> Array:
         """Every candidate's CV loss under another metric, with no fit. Needs `keep_predictions`."""
-        return self._kept_predictions().rescore(self.estimator, loss, scoring)
+        kept, models = (
+            self._kept_predictions(),
+            representatives(self.estimator, self._findings.candidates),
+        )
+        return kept.rescore(list({id(model): model for model in models}.values()), loss, scoring)
 
     def _kept_predictions(self) -> Kept:
         check_is_fitted(self)

@@ -55,7 +55,9 @@ def speed_page():
     rows = ["| classes | may vary | shared |", "|---|---|---|"]
     for shortcut in SHORTCUTS:
         classes = ", ".join(f"`{name.partition('.')[2]}`" for name in shortcut.types)
-        varies = dict.fromkeys(f"`{name}`" for names in shortcut.types.values() for name in names)
+        varies = dict.fromkeys(
+            f"`{name}`" for one in shortcut.types.values() for name in one.varies
+        )
         rows.append(f"| {classes} | {', '.join(varies)} | {shortcut.shares} |")
     marked = r"(?s)(?<=<!-- shortcuts -->\n).*(?=<!-- end of shortcuts -->)"
     return re.sub(marked, "\n".join(rows) + "\n", (DOCS / "speed.md").read_text("utf-8"))

@@ -1,3 +1,4 @@
+import logging
 import os
 
 import pytest
@@ -16,3 +17,23 @@ def one_thread():
 
     with threadpool_limits(1):
         yield
+
+
+class Crashes(logging.Handler):
+    def __init__(self):
+        super().__init__()
+        self.seen = []
+
+    def emit(self, record):
+        self.seen.append(self.format(record))
+
+
+@pytest.fixture(autouse=True)
+def crashes():
+    """Fail any test in which a shortcut crashed where separate fits succeeded."""
+    logger, handler = logging.getLogger("cvkit"), Crashes()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    yield handler.seen
+    logger.removeHandler(handler)
+    assert not handler.seen, handler.seen[0]

@@ -47,6 +47,11 @@ def assert_matches_grid_search(
     return tuner
 
 
+def prose(tuner):
+    """The summary on one line."""
+    return " ".join(tuner.summary().split())
+
+
 def warnings_of(function, *args, **kwargs):
     """The function's result, and every warning that it issued."""
     with warnings.catch_warnings(record=True) as caught:

@@ -5,7 +5,17 @@ from pathlib import Path
 
 import cvkit
 
-LAYERS = ["tuner", "studies", "report", "engine", "shortcuts", "inference", "metrics", "splitters"]
+LAYERS = [
+    "tuner",
+    "studies",
+    "report",
+    "engine",
+    "shortcuts",
+    "inference",
+    "metrics",
+    "splitters",
+    "utils",
+]
 PACKAGE = Path(cvkit.__file__).parent
 
 

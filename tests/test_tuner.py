@@ -159,7 +159,9 @@ class TestFailures:
 
     @pytest.mark.parametrize("n_jobs", [1, 2])
     def test_identical_inner_warnings_appear_once(self, n_jobs):
-        tuner = CVTuner(LogisticRegression(max_iter=1), {"C": [1, 2]}, refit=False, n_jobs=n_jobs)
+        tuner = CVTuner(
+            LogisticRegression(max_iter=1), {"tol": [1e-4, 1e-5]}, refit=False, n_jobs=n_jobs
+        )
         _, caught = warnings_of(tuner.fit, *load_iris(return_X_y=True))
         assert [warning.category for warning in caught] == [ConvergenceWarning]
 

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.calibration.designs import DESIGNS, Gate
 from benchmarks.calibration.study import DEFAULT, NESTED, RAW, log_rmse_ratio, run
 
-COVERAGE, RMSE_RATIO = Gate(coverage=0.93), 0.9
+RMSE_RATIO = 0.9
 
 
 def show(design, results):
@@ -35,13 +35,17 @@ def gates(study):
 
 def coverage(study):
     for method in DEFAULT, NESTED:
-        found = {design.name: results[method] for design, results in study if method in results}
+        found = [(design, results[method]) for design, results in study if method in results]
         if found:
-            short = [name for name, errors in found.items() if errors.failures(COVERAGE, slack=2)]
-            values = [errors.coverage.value for errors in found.values()]
+            short = [
+                design.name
+                for design, errors in found
+                if errors.failures(Gate(coverage=design.least_coverage), slack=2)
+            ]
+            values = [errors.coverage.value for _, errors in found]
             text = (
                 f"{method} coverage: least {min(values):.1%}, median {np.median(values):.1%}; over "
-                f"two Monte-Carlo errors below {COVERAGE.coverage:.0%} in {short or 'no design'}"
+                f"two Monte-Carlo errors below its aim in {short or 'no design'}"
             )
             yield not short, text
 

@@ -41,6 +41,7 @@ class Design:
     options: dict = field(default_factory=dict)
     """For CVTuner. The splitter is KFoldSplit(10) unless one is given."""
     gate: Gate | None = None
+    least_coverage: float = 0.93
 
 
 class SubsetClassifier(ClassifierMixin, BaseEstimator):
@@ -106,8 +107,26 @@ GATED = [
     ),
     Design("KNN regression, groups", draw.grouped, MEANS, 400, 50, MSE, Gate(coverage=0.91)),
 ]
+FEW_GROUPS = [
+    Design(
+        f"{n_groups} groups, {name}",
+        partial(draw.patients, n_groups=n_groups, binary=model is not RIDGE),
+        model,
+        300,
+        options={"cv": None} | options,
+        least_coverage=0.9,
+    )
+    for n_groups in (8, 10, 20)
+    for name, model, options in (
+        ("one label each", VOTES, {}),
+        ("one label each, Brier", BAYES, {"loss": "brier"}),
+        ("one level each, MSE", RIDGE, MSE),
+        ("one level each, R²", RIDGE, {}),
+    )
+]
 DESIGNS = [
     *GATED,
+    *FEW_GROUPS,
     Design("ridge", draw.plane, RIDGE, 300, 50, MSE),
     Design("polynomials", draw.parabola, POLYNOMIALS, 300, options=MSE),
     Design("trees noise", draw.noise, TREES, 150, 50),

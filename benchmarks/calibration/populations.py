@@ -72,6 +72,21 @@ def grouped(rng, binary=False, uneven=False):
     return Rows(sample.X, sample.y, {"groups": groups[:n_rows]}), fresh
 
 
+def patients(rng, n_groups, binary=True):
+    """50 near-copies of each patient, who has one label or level. Further rows are new patients."""
+    groups = np.concatenate([np.repeat(np.arange(n_groups), 50), n_groups + np.arange(N_FRESH)])
+    traits = rng.normal(size=(groups[-1] + 1, 3))
+    if binary:
+        y = np.arange(len(traits)) % 2
+        traits[:, 0] += 2.8 * y
+    else:
+        y = traits[:, 0] + 0.4 * rng.normal(size=len(traits))
+    X = traits[groups] + 0.05 * rng.normal(size=(len(groups), 3))
+    y = y[groups] if binary else y[groups] + 0.05 * rng.normal(size=len(groups))
+    sample, fresh = cut(50 * n_groups, X, y)
+    return Rows(sample.X, sample.y, {"groups": groups[: len(sample.y)]}), fresh
+
+
 def weighted(rng, binary=False):
     """Log-normal weights that grow with a feature."""
     X = rng.normal(size=(100 + N_FRESH, 10))

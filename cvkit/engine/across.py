@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from cvkit.engine.failures import Failure
 from cvkit.engine.marking import Exam, Paper, blocks, mark, needed_methods
 from cvkit.engine.plan import Node, leaves
 from cvkit.engine.work import TEST, Outcome, Work
 from cvkit.metrics.base import SumMetric
-from cvkit.shortcuts.base import Models, Sample, Step, once
+from cvkit.shortcuts.base import Declined, Models, Sample, Step, once
 from cvkit.shortcuts.ordinary import transformed
 from cvkit.shortcuts.stateless import is_scaler, is_stateless
 from cvkit.splitters.rows import Array
@@ -37,12 +38,23 @@ def _whole(work: Work, prefix: Sequence[Step], node: Node) -> Sample:
     return Sample(load, work.target, params)
 
 
-def prepare(work: Work, splits: Splits) -> dict[int, Any]:
-    """What each shortcut computes once for all splits. Any error shows again in the real fits."""
+@contextlib.contextmanager
+def _attempt(node: Node, crashes: list[Failure]) -> Iterator[None]:
+    """What is declined or crashes here is left to the fits on each split."""
+    try:
+        yield
+    except Declined:
+        pass
+    except Exception as error:
+        crashes.append(Failure(tuple(node.candidates), "all rows", error))
+
+
+def prepare(work: Work, splits: Splits, crashes: list[Failure]) -> dict[int, Any]:
+    """What each shortcut computes once for all splits."""
     prepared, room = {}, max(MOST_PREPARED_BYTES, getattr(work.X, "nbytes", 0))
     for prefix, node in leaves(work.plan):
         if room > 0 and len(splits) > 1 and not node.pairwise and all(map(is_stateless, prefix)):
-            with contextlib.suppress(Exception):
+            with _attempt(node, crashes):
                 state = node.shortcut.prepare(node.steps, _whole(work, prefix, node), splits)
                 if state is not None:
                     prepared[node.key] = state
@@ -57,7 +69,7 @@ def _size(value: Any, shared: Any) -> int:
     return value.nbytes if isinstance(value, np.ndarray) and value is not shared else 0
 
 
-def leave_one_out(work: Work) -> Iterator[Outcome]:
+def leave_one_out(work: Work, crashes: list[Failure]) -> Iterator[Outcome]:
     """Leave-one-out results from one fit on all rows. What this leaves out is fitted as usual."""
     for full_prefix, node in leaves(work.plan):
         prefix = [step for step in full_prefix if not step.skipped]
@@ -65,9 +77,10 @@ def leave_one_out(work: Work) -> Iterator[Outcome]:
         if node.pairwise or not all(map(is_stateless, prefix)):
             continue
         whole, methods = _whole(work, prefix, node), needed_methods(work)
-        with contextlib.suppress(Exception):
+        with _attempt(node, crashes):
             start = perf_counter()
             for rows, models in node.shortcut.leave_one_out(node.steps, whole, methods, scaler):
+                models = models.as_if(node.steps[0].methods)
                 yield from _outcomes(work, node, rows, models, perf_counter() - start)
                 start = perf_counter()
 

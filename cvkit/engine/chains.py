@@ -13,6 +13,9 @@ from sklearn.utils.metadata_routing import process_routing
 from cvkit.engine.candidates import Candidate, is_number, value_key
 from cvkit.metrics.scorers import routing_enabled
 from cvkit.shortcuts.base import Step
+from cvkit.shortcuts.parameters import Parameters, defaults_of
+
+PIPELINE = Parameters(fixed="steps memory verbose transform_input")
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class Link:
 class Chain:
     links: tuple[Link, ...]
     pairwise: bool
+    refusal: str = ""
+    """Why a pipeline is one link, and not a link for each of its steps."""
 
 
 def configure(estimator: Any, candidate: Candidate) -> Any:
@@ -75,15 +80,15 @@ def make_chains(
     open_up: bool,
 ) -> list[Chain]:
     """`models` are the representatives; `params` are the fit parameters."""
-    shapes: dict[int, tuple[list[Step], bool]] = {}
+    shapes: dict[int, tuple[list[Step], bool, str]] = {}
     chains = []
     for candidate, model in zip(candidates, models, strict=True):
         if id(model) not in shapes:
-            routes = _routes(model, params) if open_up and _is_plain_pipeline(model) else None
+            routes, refusal = _open(model, params) if open_up else (None, "")
             steps = _steps(estimator, candidate, params, routes)
-            shapes[id(model)] = steps, get_tags(model).input_tags.pairwise
-        steps, pairwise = shapes[id(model)]
-        chains.append(Chain(tuple(_link(step, candidate) for step in steps), pairwise))
+            shapes[id(model)] = steps, get_tags(model).input_tags.pairwise, refusal
+        steps, pairwise, refusal = shapes[id(model)]
+        chains.append(Chain(tuple(_link(step, candidate) for step in steps), pairwise, refusal))
     return chains
 
 
@@ -118,9 +123,27 @@ def _step(estimator: Any, routes: Mapping[str, str], name: str | None) -> Step:
     return Step(template, defaults, {}, routes, name)
 
 
-def _is_plain_pipeline(model: Any) -> bool:
-    """Whether fitting its steps one by one is what it would do. A faulty one raises by itself."""
-    if type(model) is not Pipeline or model.transform_input is not None or not model.steps:
+def _open(model: Any, params: Mapping[str, Any]) -> tuple[dict[str, dict[str, str]] | None, str]:
+    """A pipeline's routes if fitting its steps one by one is what it would do; else why not."""
+    if not isinstance(model, Pipeline):
+        return None, ""
+    if type(model) is not Pipeline:
+        return None, "it is a subclass, which may behave differently"
+    if refusal := PIPELINE.refusal(Pipeline, model.get_params(deep=False)):
+        return None, refusal
+    routes = _routes(model, params) if _is_well_formed(model) else None
+    if routes is None:
+        return None, "its steps or fit parameters are unusual"
+    keywords = {keyword for route in list(routes.values())[1:] for keyword in route}
+    if keywords & set(model.transform_input or ()):
+        return None, "transform_input names a fit parameter"
+    return routes, ""
+
+
+def _is_well_formed(model: Any) -> bool:
+    """A pipeline that is not has to raise by itself."""
+    usual = model.transform_input in (None, defaults_of(Pipeline)["transform_input"])
+    if not model.steps or not (usual or routing_enabled()):
         return False
     names = [name for name, _ in model.steps]
     steps = [step for _, step in model.steps if step is not None and step != "passthrough"]

@@ -9,7 +9,9 @@ from sklearn.utils.metadata_routing import process_routing
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from cvkit.engine.new_data import score_fitted
 from cvkit.metrics.scorers import routing_enabled
+from cvkit.utils.estimators import offset_of, respond
 
 
 def _check_refitted(tuner: Any, name: str) -> None:
@@ -27,12 +29,12 @@ def _delegated(name: str) -> Any:
         _check_refitted(tuner, name)
         return bool(getattr(getattr(tuner, "best_estimator_", tuner.estimator), name))
 
-    def method(self: Any, X: Any) -> Any:
+    def method(self: Any, X: Any, **params: Any) -> Any:
         check_is_fitted(self)
-        return getattr(self.best_estimator_, name)(X)
+        return respond(self.best_estimator_, name, X, params)
 
     method.__name__, method.__qualname__ = name, f"CVTuner.{name}"
-    method.__doc__ = f"Call `{name}` on the refitted winner."
+    method.__doc__ = f"Call `{name}` on the refitted winner. Keywords go to its last step."
     return available_if(available)(method)
 
 
@@ -43,12 +45,13 @@ class Delegate(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         """The refitted winner's score on new data, by the metric that chose it."""
         _check_refitted(self, "score")
         check_is_fitted(self)
+        offsets = {k: params.pop(name) for name in list(params) if (k := offset_of(name))}
         if routing_enabled():
             params = process_routing(self, "score", **params).scorer["score"]
         elif set(params) - {"sample_weight"}:
             raise ValueError(f"{sorted(params)} is only supported if enable_metadata_routing=True.")
         scorer = self.scorer_[self.refit] if isinstance(self.scorer_, dict) else self.scorer_
-        score = scorer(self.best_estimator_, X, y, **params)
+        score = score_fitted(self.best_estimator_, scorer, X, y, params, offsets)
         return score[self.refit] if isinstance(score, dict) else score
 
     predict = _delegated("predict")

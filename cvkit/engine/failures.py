@@ -1,17 +1,14 @@
-"""Failed fits and inner warnings, told once and briefly."""
+"""Failed fits, told once and briefly."""
 
-import contextlib
 import pickle
 import traceback
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 from sklearn.exceptions import FitFailedWarning
 
-Notice: TypeAlias = tuple[str, type[Warning], str, int]
-"""A warning's text, category, file and line."""
 MOST_CAUSES = 3
 
 
@@ -70,8 +67,10 @@ class FailureLog:
         self._candidates = candidates
         self._first: dict[tuple[bool, str], Failure] = {}
         self.counts = {True: 0, False: 0}
+        self.failed: set[int] = set()
 
     def add(self, failure: Failure) -> None:
+        self.failed.update(failure.candidates)
         self.counts[failure.fitting] += len(failure.candidates)
         if sum(fitting == failure.fitting for fitting, _ in self._first) < MOST_CAUSES:
             kept = replace(failure, candidates=failure.candidates[:1])
@@ -108,26 +107,3 @@ class FailureLog:
                 warning = (FitFailedWarning if fitting else ScoringFailedWarning)(text)
                 warning.__cause__ = self._failures(fitting)[0].error
                 warnings.warn(warning, stacklevel=4)
-
-
-@contextlib.contextmanager
-def catch_notices() -> Iterator[dict[Notice, None]]:
-    """Collect the distinct warnings that the filters let through, instead of showing them."""
-    notices: dict[Notice, None] = {}
-
-    def collect(message: Any, category: Any, filename: str, lineno: int, *_: Any) -> None:
-        notices[str(message), category, filename, lineno] = None
-
-    with warnings.catch_warnings():
-        warnings.showwarning = collect  # type: ignore[assignment]
-        yield notices
-
-
-def show_notices(notices: Iterable[Notice]) -> None:
-    """Issue each distinct warning once."""
-    for text, category, filename, lineno in {notice[:2]: notice for notice in notices}.values():
-        try:
-            warning = category(text)
-        except TypeError:  # a category that takes other arguments than a message
-            warning = UserWarning(text)
-        warnings.warn_explicit(warning, type(warning), filename, lineno)

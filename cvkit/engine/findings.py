@@ -17,6 +17,7 @@ from cvkit.inference.optimism import NO_ESTIMATE, Estimate
 from cvkit.metrics.measure import How, Measure
 from cvkit.metrics.scorers import Scale
 from cvkit.splitters.rows import Array
+from cvkit.utils.identity import class_of
 
 
 @dataclass(frozen=True)
@@ -141,9 +142,9 @@ def conclude(
 
 
 def _show_splitter(splitter: Any) -> str:
-    if type(splitter).__name__ == "_CVIterableWrapper":
+    if class_of(splitter) == "sklearn._CVIterableWrapper":
         return "a list of splits"
-    if type(splitter).__name__ == "PredefinedSplit":
+    if class_of(splitter) == "sklearn.PredefinedSplit":
         return "PredefinedSplit"
     return shorten(" ".join(repr(splitter).split()), 120)
 

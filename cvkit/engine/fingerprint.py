@@ -4,15 +4,16 @@ import hashlib
 import pickle
 import sys
 import types
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from importlib import metadata
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
 
-from cvkit.engine.references import ALWAYS, closure_of, globals_of, is_library
+from cvkit.engine.references import ALWAYS, closure_of, globals_of, is_library, names_in
 
 NOT_BEHAVIOUR = {
     "__dict__",
@@ -35,7 +36,7 @@ NOT_BEHAVIOUR = {
 def fingerprint(parts: Iterable[tuple[str, Any]]) -> str:
     """A digest of named parts; an error that names the part if one cannot be read."""
     digest = _Digest()
-    for name, part in parts:
+    for name, part in chain(parts, digest.module_contents()):
         try:
             digest.dump(part)
         except (pickle.PickleError, TypeError, AttributeError, ValueError, RecursionError) as error:
@@ -63,8 +64,26 @@ class _Digest(pickle.Pickler):
         self.hash = hashlib.sha256()
         self.libraries: set[str] = set()
         self._seen: dict[int, tuple[int, Any]] = {}
+        self._modules: dict[str, types.ModuleType] = {}
+        self._names: set[str] = set()
+        self._covered: set[tuple[str, str]] = set()
         super().__init__(types.SimpleNamespace(write=self.hash.update), protocol=5)
         self.fast = True  # no memo: equal values must pickle alike, whether shared or not
+
+    def module_contents(self) -> Iterator[tuple[str, Any]]:
+        """What any of the user's code could read from any of the user's modules that it meets.
+
+        A module can be handed from one function to another, so this goes on until nothing is new.
+        """
+        while pending := sorted(
+            (module, name)
+            for module, space in self._modules.items()
+            for name in self._names & vars(space).keys()
+            if (module, name) not in self._covered and not name.startswith("__")
+        ):
+            self._covered.update(pending)
+            for module, name in pending:
+                yield f"{module}.{name}", (module, name, vars(self._modules[module])[name])
 
     def persistent_id(self, obj: Any) -> Any:
         if isinstance(obj, set | frozenset):
@@ -103,17 +122,34 @@ class _Digest(pickle.Pickler):
         self._seen[id(obj)] = len(self._seen), obj
         # A decorator may give the user's function the name and module of the one that it wraps.
         home = getattr(obj, "__globals__", {}).get("__name__", module)
-        if is_library(module) and is_library(home):
+        impostor = isinstance(obj, type) and _is_impostor(obj)
+        if is_library(module) and is_library(home) and not impostor:
             self.libraries.add(module.partition(".")[0])
             local = isinstance(obj, types.FunctionType) and "<locals>" in obj.__qualname__
             return [name, list(closure_of(obj)) if local else None]
         if is_module:
+            self._modules[module] = obj
             return name
         if isinstance(obj, type):
             members = {k: v for k, v in vars(obj).items() if _is_behaviour(k, v)}
             return [name, obj.__bases__, sorted(members.items())]
         defaults = obj.__defaults__, obj.__kwdefaults__, vars(obj)
-        return [name, obj.__code__, defaults, list(closure_of(obj)), list(globals_of(obj))]
+        self._names |= names_in(obj.__code__)
+        named = list(globals_of(obj))
+        self._covered |= {
+            (value.__name__, name)
+            for _, value in named
+            if isinstance(value, types.ModuleType)
+            for name, member in named
+            if name in vars(value) and vars(value)[name] is member
+        }
+        return [name, obj.__code__, defaults, list(closure_of(obj)), named]
+
+
+def _is_impostor(kind: type) -> bool:
+    """Whether a class carries the name of another, which its module holds."""
+    held = getattr(sys.modules.get(kind.__module__), kind.__qualname__, kind)
+    return isinstance(held, type) and held is not kind
 
 
 def _is_behaviour(name: str, member: Any) -> bool:

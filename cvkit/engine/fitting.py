@@ -18,6 +18,7 @@ from cvkit.metrics.measure import slice_params
 from cvkit.shortcuts.base import Declined, Models, Sample, Shortcut, Step, once
 from cvkit.shortcuts.ordinary import ORDINARY
 from cvkit.splitters.rows import Array, private_copy, take, take_columns
+from cvkit.utils.estimators import takes_offset
 
 Load = Callable[[], Any]
 
@@ -33,6 +34,7 @@ class _Stage:
     seconds: float = 0.0
     """The prefix's fitting time, per candidate under it."""
     notes: tuple[str, ...] = ()
+    crashes: tuple[Failure, ...] = ()
 
     def after(self, step: Step, fitted: Any, train: Any) -> "_Stage":
         def transform(load: Load) -> Any:
@@ -50,7 +52,9 @@ class _Stage:
 class _Walk:
     def __init__(self, work: Work, job: Job) -> None:
         self.work, self.job, self.train = work, job, job.split.train
-        self.papers = [Paper(work, p.book, p.folds(job.split), job.label) for p in job.probes]
+        self.papers = [
+            Paper(work, p.book, p.folds(job.split, work.target), job.label) for p in job.probes
+        ]
         self.most_rows = max((len(paper.folds.rows) for paper in self.papers), default=1)
         self.target = work.target.at(self.train)
         self.params = slice_params(work.fit_params, job.split.n_rows, self.train)
@@ -67,13 +71,24 @@ class _Walk:
         """Serve a node's candidates by its shortcut, and whichever that leaves one by one."""
         params = {key: self.params[name] for key, name in node.steps[0].routes.items()}
         prepared = self.work.prepared.get(node.key) if node.final else None
-        sample = Sample(stage.train, self.target, params, self.job.split, prepared, node.peers)
+        offsets = {
+            keyword: self.work.fit_params[name]
+            for keyword, name in self.work.offsets.items()
+            if node.final and takes_offset(node.steps[0].build(), keyword)
+        }
+        split = self.job.split
+        sample = Sample(stage.train, self.target, params, split, prepared, node.peers, offsets)
         serve = self._finals if node.final else self._transformers
         waiting, reason = dict(enumerate(node.branches)), node.refusal
         if node.shortcut is not ORDINARY:
             note = f"{_name(node)}: {node.shortcut.shares}"
-            reason = yield from serve(node.shortcut, waiting, sample, _noting(stage, note))
-            reason = _explain(reason)
+            error = yield from serve(node.shortcut, waiting, sample, _noting(stage, note))
+            reason = str(error or "")
+            if error is not None and not isinstance(error, Declined):
+                left = tuple(c for branch in waiting.values() for c in branch.candidates)
+                crash = Failure(left, self.job.label, error)
+                reason = f"the shared fit raised {crash.cause}"
+                stage = replace(stage, crashes=(*stage.crashes, crash))
         if reason:
             stage = _noting(stage, f"{_name(node)}: fitted separately, because {reason}")
         for branch in waiting.values():
@@ -112,6 +127,7 @@ class _Walk:
         ids = np.array([branch.candidates[0] for branch in waiting.values()])
         attempt = _Attempt(lambda: shortcut.fit(steps, sample))
         for models in attempt:
+            models = models if models.ordinary else models.as_if(steps[0].methods)
             exams = [self._exam(i, stage, steps[0], models) for i in range(len(self.papers))]
             seconds = stage.seconds + attempt.seconds / len(models.members)
             n_fits = models.n_fits
@@ -126,7 +142,7 @@ class _Walk:
                 for member in members:
                     del waiting[member]
                 seen = (self.work.inspect(models.estimator),) if self.work.inspect else ()
-                tally = seconds, n_fits, stage.notes, seen
+                tally = seconds, n_fits, stage.notes, seen, stage.crashes
                 yield Outcome(self.job.index, ids[members], sheets, *tally)
                 n_fits = 0
         return attempt.error
@@ -171,12 +187,6 @@ def _name(node: Node) -> str:
 
 def _noting(stage: _Stage, note: str) -> _Stage:
     return replace(stage, notes=(*stage.notes, note))
-
-
-def _explain(error: Any) -> str:
-    if error is None or isinstance(error, Declined):
-        return str(error or "")
-    return f"the shared fit raised {type(error).__name__}"
 
 
 def run_job(work: Work, job: Job, plan: Sequence[Node]) -> Iterator[Outcome]:

@@ -1,5 +1,6 @@
 """Kept predictions: reading them back, and scoring them anew."""
 
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,12 +15,12 @@ from cvkit.engine.search import Search
 from cvkit.engine.work import Sheet
 from cvkit.metrics.base import SumMetric
 from cvkit.metrics.measure import Measure
-from cvkit.metrics.responses import Responses
+from cvkit.metrics.responses import KEPT_METHODS, Responses
 from cvkit.metrics.scorers import SINGLE, make_scorers, read_scorer, takes_weights
 from cvkit.metrics.target import Target
-from cvkit.shortcuts.ordinary import scoring_step
 from cvkit.splitters.rows import Array, as_column
 from cvkit.splitters.splits import Folds, Split
+from cvkit.utils.estimators import scoring_step
 
 
 @dataclass(frozen=True)
@@ -57,10 +58,15 @@ class Kept:
             result["proba"] = responses.block("predict_proba")[:, 0]
         return result
 
-    def rescore(self, estimator: Any, loss: Any, scoring: Any) -> Array:
-        measure = self._measure(estimator, loss, scoring)
+    def rescore(self, models: Sequence[Any], loss: Any, scoring: Any) -> Array:
+        """`models` stand for the candidates."""
+        measure = self._measure(models, loss, scoring)
         metric = measure.reading.metric
         assert metric is not None
+        for model in models:
+            chosen = next((method for method in metric.methods if hasattr(model, method)), None)
+            if chosen not in (*KEPT_METHODS, None):
+                raise ValueError(f"This metric reads {chosen}, which is not kept.")
         ledger = Ledger({SINGLE: measure}, self.scheme.splits, self.n_candidates, retain=False)
         for candidates, sheet in self.sheets:
             assert sheet.rows is not None
@@ -77,11 +83,11 @@ class Kept:
                 ledger.add(candidates, Sheet("", folds.splits, marks, (), 0.0, folds.rows, arrays))
         return np.asarray(measure.reading.scale.offset - ledger.aggregate(SINGLE))
 
-    def _measure(self, estimator: Any, loss: Any, scoring: Any) -> Measure:
-        _, scorers = make_scorers(estimator, loss, scoring)
+    def _measure(self, models: Sequence[Any], loss: Any, scoring: Any) -> Measure:
+        _, scorers = make_scorers(models[0], loss, scoring)
         if SINGLE not in scorers:
             raise ValueError("rescore takes one metric at a time.")
-        finals = [scoring_step(estimator)]
+        finals = list(map(scoring_step, models))
         reading = read_scorer(scorers[SINGLE], self.target, finals)
         if reading.metric is None:
             raise ValueError(

@@ -11,6 +11,7 @@ from sklearn.utils import get_tags, indexable
 from cvkit.metrics.measure import is_per_row
 from cvkit.metrics.target import Target
 from cvkit.splitters.rows import Array, count_rows, find_missing
+from cvkit.utils.identity import class_of
 
 
 def check_estimator(estimator: Any) -> None:
@@ -61,7 +62,7 @@ def _check_index(X: Any, y: Any) -> None:
 def check_target(target: Target, finals: Sequence[Any], *, metric_needs_it: bool) -> None:
     """Refuse a y that is absent or has gaps, if the estimator or the metric is known to."""
     own = all(
-        type(final).__module__.startswith("sklearn.")
+        class_of(final).startswith("sklearn.")
         and not isinstance(final, MetaEstimatorMixin)
         and get_tags(final).target_tags.required
         for final in finals

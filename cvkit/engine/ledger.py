@@ -1,6 +1,6 @@
 """The scores of one book, entered as they arrive."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -10,11 +10,15 @@ import numpy as np
 from cvkit.engine.work import Sheet
 from cvkit.inference.errors import fold_errors, unit_errors
 from cvkit.inference.evidence import Evidence
+from cvkit.inference.selection import Rule
 from cvkit.metrics.measure import How, Marks, Measure
 from cvkit.metrics.responses import METHODS, Responses
 from cvkit.metrics.scorers import SINGLE
 from cvkit.splitters.rows import Array
 from cvkit.splitters.splits import Folds, Splits
+
+JACKKNIFE_SETS = 10
+"""Each costs a call of the metric for every candidate, as a fold does."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,8 @@ class Drop:
     leader: int
     n_done: int
     leader_sums: Array | None
+    losses: Array
+    """Every candidate's loss by then; NaN for those that were not running."""
 
 
 class Ledger:
@@ -44,6 +50,7 @@ class Ledger:
         self._failed: dict[str | None, Array] = {}
         self._sums: dict[str, Array] = {}
         self._drops: list[Drop] = []
+        self._pseudo: dict[str, Evidence] = {}
         for name in measures:
             if name != SINGLE:
                 self.scores[name] = np.full(self.shape, np.nan)
@@ -67,18 +74,29 @@ class Ledger:
         if self._retain or sheet.responses:
             self.sheets.append((candidates, replace(sheet, failures=())))
 
-    def drop(self, name: str, candidates: Array, leader: int, n_done: int) -> None:
+    def drop(self, name: str, candidates: Array, leader: int, n_done: int, losses: Array) -> None:
         if len(candidates):
             sums = self._sums[name][:, [leader]] if name in self._sums else None
-            self._drops.append(Drop(candidates, leader, n_done, sums))
+            self._drops.append(Drop(candidates, leader, n_done, sums, losses))
 
-    def undo_drops_behind_failures(self, name: str) -> Array:
-        """Forget the drops whose leader has since failed, and return their candidates."""
-        failed = self.failed(name).any(axis=1)
-        failed = failed | (self.entered.all(axis=1) & ~np.isfinite(self.aggregate(name)))
-        undone = [drop.candidates for drop in self._drops if failed[drop.leader]]
-        self._drops = [drop for drop in self._drops if not failed[drop.leader]]
-        return np.concatenate([np.empty(0, dtype=np.intp), *undone])
+    def undo_unfounded_drops(self, name: str) -> Array:
+        """Forget the drops that the finished splits call into doubt, and return their candidates.
+
+        A drop stands if its leader has not failed, and the dropped one's loss so far is behind
+        both the winner's at that time and the winner's final loss. A leader that later makes
+        enormous errors fails that test.
+        """
+        final = self.measure(name).reading.scale.offset - self.aggregate(name)
+        failed = self.failed(name).any(axis=1) | (self.entered.all(axis=1) & ~np.isfinite(final))
+        winner = int(Rule().pick(final))
+        undone, standing = [np.empty(0, dtype=np.intp)], []
+        for drop in self._drops:
+            ahead = drop.losses[drop.candidates] < np.fmax(final[winner], drop.losses[winner])
+            doubtful = ahead | failed[drop.leader] | ~np.isfinite(final[winner])
+            undone.append(drop.candidates[doubtful])
+            standing.append(replace(drop, candidates=drop.candidates[~doubtful]))
+        self._drops = [drop for drop in standing if len(drop.candidates)]
+        return np.concatenate(undone)
 
     def measure(self, name: str) -> Measure:
         """A callable scorer may name several metrics only when it is called."""
@@ -105,22 +123,43 @@ class Ledger:
     def aggregate(self, name: str) -> Array:
         """Each candidate's cross-validated score; NaN unless it is complete."""
         measure, complete = self.measure(name), self.complete(name)
-        if measure.how is How.FOLDS or not complete.any():
+        if measure.how in (How.FOLDS, How.WEIGHTED) or not complete.any():
             with np.errstate(invalid="ignore"):
-                scores = self.counted(name).mean(axis=1)
+                scores = np.average(self.counted(name), axis=1, weights=measure.fold_weights)
         elif measure.needs_responses:
             scores = np.full(self.shape[0], np.nan)
-            own: dict[int, list[tuple[Array, Sheet]]] = {}
-            for entry in self.sheets:
-                for candidate in entry[0].tolist():
-                    own.setdefault(candidate, []).append(entry)
-            for candidate in np.flatnonzero(complete).tolist():
-                folds, responses = join_responses(own[candidate], candidate, measure.target.classes)
+            for candidate, folds, responses in self._responses(name):
                 scores[candidate] = measure.evaluate(folds.rows, responses)[0]
         else:
             totals = measure.unit_totals(self.splits.folds())
             scores = measure.finish(self._sums[name].sum(axis=0), totals.sum(axis=0))
         return np.where(complete, scores, np.nan)
+
+    def _responses(self, name: str) -> Iterator[tuple[int, Folds, Responses]]:
+        """Those of each complete candidate."""
+        own: dict[int, list[tuple[Array, Sheet]]] = {}
+        for entry in self.sheets:
+            for candidate in entry[0].tolist():
+                own.setdefault(candidate, []).append(entry)
+        classes = self.measure(name).target.classes
+        for candidate in np.flatnonzero(self.complete(name)).tolist():
+            yield candidate, *join_responses(own[candidate], candidate, classes)
+
+    def _pseudo_evidence(self, name: str) -> Evidence:
+        """For a pooled metric that has no sums: its jackknife pseudo-values for sets of units."""
+        measure = self.measure(name)
+        assert measure.units is not None
+        n_sets = min(measure.units.count, JACKKNIFE_SETS)
+        of_row, offset = measure.units.of_row % n_sets, measure.reading.scale.offset
+        weights = np.bincount(of_row, measure.weight * self.splits.tested, n_sets)
+        sets = np.flatnonzero(weights)
+        left_out = np.full((len(sets), self.shape[0]), np.nan)
+        for candidate, folds, responses in self._responses(name) if len(sets) > 1 else ():
+            for index, omitted in enumerate(sets):
+                rest = of_row[folds.rows] != omitted
+                score = measure.evaluate(folds.rows[rest], responses.at(rest))[0]
+                left_out[index, candidate] = offset - score
+        return Evidence.of_jackknife(offset - self.aggregate(name), left_out, weights[sets])
 
     def unit_evidence(self, name: str, n_splits: int | None = None) -> Evidence:
         """Sums for each unit tested in the first `n_splits` splits."""
@@ -144,8 +183,13 @@ class Ledger:
         """The losses by unit where the aggregate allows it, else by fold."""
         if self.has_units(name):
             return self.unit_evidence(name)
-        losses = self.measure(name).reading.scale.offset - self.counted(name)
-        return Evidence.of_losses(losses.T, self.rounds(losses.shape[1]))
+        measure = self.measure(name)
+        if measure.by_jackknife:
+            if name not in self._pseudo:
+                self._pseudo[name] = self._pseudo_evidence(name)
+            return self._pseudo[name]
+        losses = measure.reading.scale.offset - self.counted(name)
+        return Evidence.of_losses(losses.T, self.rounds(losses.shape[1]), measure.fold_weights)
 
     def with_stand_ins(self, name: str) -> tuple["Ledger", Array]:
         """A copy with stand-ins for the dropped candidates, and the candidates that have one.
@@ -180,15 +224,19 @@ class Ledger:
     def standard_errors(self, name: str) -> Array:
         measure, splits = self.measure(name), self.splits
         disjoint = len(splits) > 1 and (splits.partitions or len(splits.rounds) == 1)
-        metric = measure.reading.metric
-        pooled = measure.how is How.POOLED and metric is not None and not metric.row_mean
-        if self.has_units(name) and (pooled or not disjoint or not measure.supported):
-            errors = unit_errors(self.unit_evidence(name))
+        metric, units = measure.reading.metric, measure.units
+        uneven = units is not None and units.groups is not None
+        pooled = (
+            measure.how is How.POOLED and metric is not None and (uneven or not metric.row_mean)
+        )
+        by_unit = self.has_units(name) and (pooled or not disjoint or not measure.supported)
+        if by_unit or measure.by_jackknife:
+            errors = unit_errors(self.evidence(name))
         elif measure.needs_responses and not measure.supported:
             errors = np.full(self.shape[0], np.nan)
         else:
             scores = self.counted(name)
-            errors = fold_errors(scores, self.rounds(scores.shape[1]))
+            errors = fold_errors(scores, self.rounds(scores.shape[1]), measure.fold_weights)
         return np.where(self.complete(name), errors, np.nan)
 
     def following(self, choices: Array) -> "Ledger":

@@ -66,6 +66,7 @@ def _nodes(
         chain = chains[members[0]]
         link, last = chain.links[depth], depth == len(chain.links) - 1
         shortcut, varies, reason = find_shortcut(link.step)
+        reason = chain.refusal or reason
         if refusal and shortcut is not ORDINARY:
             shortcut, reason = ORDINARY, refusal
         fixed = frozenset(item for item in link.settings.items() if item[0] not in varies)

@@ -1,6 +1,7 @@
 """A search, checked and planned, with nothing fitted yet."""
 
 import contextlib
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,22 +9,32 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
-from sklearn.utils import get_tags
 
 from cvkit.engine.candidates import Candidate
 from cvkit.engine.chains import make_chains, representatives
 from cvkit.engine.inputs import check_data, check_estimator, check_target, check_weight
 from cvkit.engine.plan import Node, make_plan
 from cvkit.engine.routing import make_router, route_by_name, route_by_request
-from cvkit.metrics.measure import Measure, bind
+from cvkit.metrics.measure import Measure, Pooling, bind, is_per_row
 from cvkit.metrics.scorers import SINGLE, make_scorers, opaque, read_scorer, routing_enabled
-from cvkit.metrics.target import Target
-from cvkit.shortcuts.ordinary import last_step, scoring_step
+from cvkit.metrics.target import UNLABELLED, Target
+from cvkit.splitters.base import Splitter
 from cvkit.splitters.choice import Choice, choose_splitter
 from cvkit.splitters.rolling import RollingOriginSplit, time_codes
 from cvkit.splitters.rows import Array, count_rows, group_codes
-from cvkit.splitters.splits import Splits, make_splits
+from cvkit.splitters.splits import Splits, make_splits, only_testing
 from cvkit.splitters.units import Units, make_units
+from cvkit.utils.estimators import (
+    find_model,
+    ignores_y,
+    is_semi_supervised,
+    kind_of,
+    last_step,
+    offset_of,
+    scoring_step,
+    takes_offset,
+)
+from cvkit.utils.identity import class_of
 
 
 @dataclass(frozen=True)
@@ -51,9 +62,12 @@ class Scheme:
         return bool((np.diff(np.sort(place)) > 1).sum() < len(np.unique(strata[test])))
 
     def bind(self, measure: Measure, splits: Splits | None = None) -> Measure:
-        default = self.choice.shuffled_by_default
-        splits = splits or self.splits
-        return bind(measure, splits, self.units, self.aggregate, shuffled_by_default=default)
+        pooling = Pooling.NONE
+        if self.units.groups is not None and isinstance(self.choice.splitter, Splitter):
+            pooling = Pooling.ALL
+        elif self.choice.default:
+            pooling = Pooling.RELATIVE if self.choice.in_sequence else Pooling.R_SQUARED
+        return bind(measure, splits or self.splits, self.units, self.aggregate, pooling)
 
 
 @dataclass(frozen=True)
@@ -69,6 +83,8 @@ class Problem:
     scheme: Scheme
     plan: tuple[Node, ...]
     shortcuts: bool
+    offsets: Mapping[str, str]
+    """For each keyword that predicting needs, its name among the fit parameters."""
 
     def on(self, scheme: Scheme) -> "Problem":
         """The same search on other splits."""
@@ -106,8 +122,21 @@ def pose(
         routed = route_by_request(router, scorer, list(scorers), params)
     else:
         routed = route_by_name(estimator, scorers, scored, params)
-    kinds = {_kind(model) for model in (estimator, *finals)}
-    target = Target.of(y, classifier="classifier" in kinds)
+    kinds = {kind_of(model) for model in (estimator, *finals)}
+    semi = list(map(is_semi_supervised, finals))
+    target = Target.of(y, classifier="classifier" in kinds, semi_supervised=any(semi))
+    check_target(target, finals, metric_needs_it=False)
+
+    groups = group_codes(routed.groups)
+    regression = target.numeric and target.classes is None and "regressor" in kinds
+    stratify = target.classes is not None and (cv is None or is_classifier(estimator))
+    response = target.values if regression else None
+    choice = choose_splitter(cv, X, y, groups, stratify=stratify, response=response, seed=seed)
+    # Text labels beside a -1 cannot be sorted.
+    labels = target.all_codes if any(semi) and target.values.dtype == object else y
+    apart = not all(map(ignores_y, distinct))
+    splits = make_splits(choice.splitter, X, labels, routed.split, groups, apart=apart)
+    target, splits = _without_unlabelled(target, splits, finals)
     loose = {}
     for name, one in scorers.items():
         given = {key: value for key, value in routed.score[name].items() if value is not None}
@@ -117,12 +146,6 @@ def pose(
             loose[name] = replace(loose[name], reading=read_scorer(one, target, scored, given))
     check_target(target, finals, metric_needs_it=any(m.reading.built_in for m in loose.values()))
 
-    groups = group_codes(routed.groups)
-    regression = target.numeric and target.classes is None and "regressor" in kinds
-    stratify = target.classes is not None and (cv is None or is_classifier(estimator))
-    response = target.values if regression else None
-    choice = choose_splitter(cv, X, y, groups, stratify=stratify, response=response, seed=seed)
-    splits = make_splits(choice.splitter, X, y, routed.split, groups)
     units = _units(choice, splits, groups, (X, y, routed.groups))
     scheme = Scheme(choice, splits, units, aggregate, target.all_codes)
     measures = dict(loose)
@@ -137,19 +160,64 @@ def pose(
     needs_estimator = any(measure.reading.metric is None for measure in measures.values())
     refusal = "the scorer needs the fitted estimator" if needs_estimator else ""
     plan = make_plan(chains, refusal=refusal if shortcuts else "shortcuts=False")
+    offsets = _offsets(fit_params, splits.n_rows, list(distinct), needs_estimator)
     return Problem(
-        candidates, models, X, target, fit_params, scorers, measures, scheme, plan, shortcuts
+        candidates,
+        models,
+        X,
+        target,
+        fit_params,
+        scorers,
+        measures,
+        scheme,
+        plan,
+        shortcuts,
+        offsets,
     )
+
+
+def _without_unlabelled(
+    target: Target, splits: Splits, finals: Sequence[Any]
+) -> tuple[Target, Splits]:
+    """Rows labelled -1 are not scored, and are no class unless a candidate learns it as one."""
+    models = [find_model(final)[0] for final in finals]
+    supervised = any(
+        class_of(model).startswith(("sklearn.", "lightgbm.")) and not is_semi_supervised(model)
+        for model in models
+    )
+    if target.unlabelled is not None:
+        splits = only_testing(splits, target.scored)
+        if supervised:
+            target = replace(Target.of(target.given, classifier=True), unlabelled=target.unlabelled)
+    elif target.classes is not None and not supervised and UNLABELLED in target.classes.tolist():
+        # It may be another library's model, with splits that only ever train on those rows.
+        never_tested = not splits.tested[target.values == UNLABELLED].any()
+        target = Target.of(target.given, classifier=True, semi_supervised=never_tested)
+    return target, splits
+
+
+def _offsets(
+    fit_params: Mapping[str, Any], n_rows: int, models: Sequence[Any], needs_estimator: bool
+) -> dict[str, str]:
+    offsets = {}
+    for name, value in fit_params.items():
+        if (keyword := offset_of(name)) and is_per_row(value, n_rows):
+            offsets[keyword] = name
+            if needs_estimator or not all(takes_offset(model, keyword) for model in models):
+                where = "this scorer" if needs_estimator else "the estimator's predict"
+                warnings.warn(
+                    f"{name} shifts the fits, but cannot be passed to {where}. The scores are of "
+                    "predictions without it, so they can mislead.",
+                    UserWarning,
+                    stacklevel=4,
+                )
+    return offsets
 
 
 def _unless_deciding(name: str, deciding: str | None) -> contextlib.AbstractContextManager[None]:
     """A metric that cannot work stops the search only if it picks the winner; else it is NaN."""
     strict = name in (SINGLE, deciding)
     return contextlib.nullcontext() if strict else contextlib.suppress(ValueError)
-
-
-def _kind(estimator: Any) -> str | None:
-    return get_tags(estimator).estimator_type if hasattr(estimator, "__sklearn_tags__") else None
 
 
 def _units(

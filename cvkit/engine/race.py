@@ -8,6 +8,7 @@ from cvkit.engine.ledger import Ledger
 from cvkit.inference.evidence import Evidence
 from cvkit.inference.racing import clearly_worse
 from cvkit.inference.selection import Rule
+from cvkit.metrics.base import SumMetric
 from cvkit.splitters.rows import Array
 
 MOST_LOOKS = 20
@@ -33,7 +34,7 @@ def losers(ledger: Ledger, name: str, alive: Array, n_done: int, *, by_fold: boo
     if len(runners) < 2:
         return lost
     measure = ledger.measure(name)
-    if measure.units is not None and not by_fold:
+    if isinstance(measure.reading.metric, SumMetric) and not by_fold:
         if n_done * ledger.splits.tested.sum() < FEWEST_ROWS * len(ledger.splits):
             return lost
         evidence = ledger.unit_evidence(name, n_done).among(runners)
@@ -42,12 +43,15 @@ def losers(ledger: Ledger, name: str, alive: Array, n_done: int, *, by_fold: boo
         scores = scores if measure.usable is None else scores[:, measure.usable[:n_done]]
         if not scores.size:
             return lost
-        evidence = Evidence.of_losses(-scores.T)
+        weights = None if measure.fold_weights is None else measure.fold_weights[: scores.shape[1]]
+        evidence = Evidence.of_losses(measure.reading.scale.offset - scores.T, None, weights)
         evidence = replace(evidence, rounds=ledger.rounds(len(ledger.splits)))
     else:
         return lost
-    leader = int(Rule().pick(evidence.overall()))
+    losses = np.full(len(alive), np.nan)
+    losses[runners] = evidence.overall()
+    leader = int(Rule().pick(losses[runners]))
     to_come = 1.0 if by_fold else 1 - n_done / len(ledger.splits)
     lost[runners] = clearly_worse(evidence, leader, to_come)
-    ledger.drop(name, np.flatnonzero(lost), int(runners[leader]), n_done)
+    ledger.drop(name, np.flatnonzero(lost), int(runners[leader]), n_done, losses)
     return lost

@@ -52,6 +52,12 @@ def globals_of(function: types.FunctionType) -> Iterator[tuple[str, Any]]:
                 spaces.append({n: vars(value)[n] for n in names if n in vars(value)})
 
 
+def names_in(code: types.CodeType) -> set[str]:
+    """Every name and every string in some code: whatever it could read from a module."""
+    steps = _instructions(code)
+    return {step.argval for step in steps if isinstance(step.argval, str)}
+
+
 def _instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
     """Those of some code, and of the functions and comprehensions within it."""
     yield from dis.get_instructions(code)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cvkit.engine.chains import make_chains
-from cvkit.engine.failures import catch_notices, show_notices
+from cvkit.engine.notices import catch_notices, show_notices
 from cvkit.engine.plan import make_plan
 from cvkit.engine.schedule import Runner, Task
 from cvkit.engine.work import TEST, Job, Work

@@ -10,8 +10,8 @@ import numpy as np
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
 from cvkit.metrics.scorers import SINGLE, routing_enabled, takes_weights
-from cvkit.shortcuts.ordinary import find_last_step
 from cvkit.splitters.kfold import KFoldSplit
+from cvkit.utils.estimators import find_model
 
 
 @dataclass(frozen=True)
@@ -54,10 +54,7 @@ def route_by_name(
     """With routing off: groups split, the rest fit, and the last step's weights also score."""
     fit = {name: value for name, value in params.items() if name != "groups"}
     weight = fit.get("sample_weight")
-    final, prefix = find_last_step(estimator)
-    while hasattr(final, "param_grid") and f"{prefix}sample_weight" not in fit:
-        final, inner = find_last_step(final.estimator)  # a search passes names on unchanged
-        prefix += inner
+    prefix = find_model(estimator)[1]
     if weight is None and np.ndim(fit.get(f"{prefix}sample_weight", 0)) == 1:
         weight = fit[f"{prefix}sample_weight"]
     score: dict[str, dict[str, Any]] = {name: {} for name in scorers}

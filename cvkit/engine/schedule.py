@@ -1,6 +1,7 @@
 """Dividing the work into tasks, and running them through joblib."""
 
-import os
+import sys
+import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,8 +14,8 @@ from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 
 from cvkit.engine.checkpoint import Store
-from cvkit.engine.failures import Notice, catch_notices
 from cvkit.engine.fitting import run_job
+from cvkit.engine.notices import Notice, catch_notices
 from cvkit.engine.plan import Node, leaves, restrict
 from cvkit.engine.work import Job, Outcome, Work
 from cvkit.splitters.rows import Array
@@ -59,20 +60,14 @@ def _outcomes(work: Work, task: Task, store: Store | None) -> Iterator[Outcome]:
         yield outcome
 
 
-def _process() -> tuple[str, int]:
-    return gethostname(), os.getpid()
-
-
 def run_task(
-    work: Work, task: Task, store: Store | None, caller: tuple[str, int]
+    work: Work, task: Task, store: Store | None, host: str
 ) -> tuple[list[Outcome], list[Notice], bool]:
     """A worker's side of a task: its outcomes, its warnings, and whether it saved them."""
     store = store if store is not None and store.folder.is_dir() else None
-    if _process() == caller:  # a thread, whose warnings the caller catches itself
-        return list(_outcomes(work, task, store)), [], True
     with catch_notices() as notices:
         outcomes = list(_outcomes(work, task, store))
-    return outcomes, list(notices), store is not None and gethostname() == caller[0]
+    return outcomes, list(notices), store is not None and gethostname() == host
 
 
 class Runner:
@@ -102,15 +97,19 @@ class Runner:
 
     @cached_property
     def _sent_work(self) -> Any:
-        """On Dask, a handle to a copy on every worker.
+        """On Dask, a handle to a task that yields it, so that it is sent once.
 
-        joblib would send it anew at each stage of a race, and to one worker only, whose death
-        would then cancel the search.
+        joblib would scatter it anew at each stage of a race. And scattered data is lost with the
+        last worker that holds it, whereas the scheduler can run a task again.
         """
         client: Any = getattr(self._backend, "client", None)
-        if not hasattr(client, "scatter"):
-            return self._work
-        return client.scatter(self._work, broadcast=True, hash=False)
+        work = self._work
+        if not hasattr(client, "submit"):
+            return work
+        from dask import config
+
+        with config.set({"distributed.admin.large-graph-warning-threshold": sys.maxsize}):
+            return client.submit(lambda: work, key=f"cvkit-data-{uuid.uuid4().hex}")
 
     def run(self, jobs: Iterable[Task], n_jobs: int) -> Iterator[Outcome]:
         if self._workers == 1 or not n_jobs:
@@ -118,8 +117,8 @@ class Runner:
                 yield from _outcomes(self._work, task, self._store)
             return
         tasks = divide(jobs, n_jobs, self._work.plan, self._workers)
-        work, caller = self._sent_work, _process()
-        calls = (delayed(run_task)(work, task, self._store, caller) for task in tasks)
+        work, host = self._sent_work, gethostname()
+        calls = (delayed(run_task)(work, task, self._store, host) for task in tasks)
         for outcomes, notices, saved in self._parallel(calls):
             self._notices.update(dict.fromkeys(notices))
             for outcome in outcomes:

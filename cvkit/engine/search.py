@@ -1,6 +1,7 @@
 """Running a posed problem to the end."""
 
 import heapq
+import logging
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -13,9 +14,10 @@ from sklearn import get_config
 from cvkit.engine import across, nested, race
 from cvkit.engine.checkpoint import Store
 from cvkit.engine.clock import Clock
-from cvkit.engine.failures import FailureLog, catch_notices, show_notices
+from cvkit.engine.failures import Failure, FailureLog
 from cvkit.engine.fingerprint import fingerprint
 from cvkit.engine.ledger import Ledger
+from cvkit.engine.notices import catch_notices, show_notices
 from cvkit.engine.problem import Problem
 from cvkit.engine.progress import Progress
 from cvkit.engine.schedule import Runner, Task
@@ -24,6 +26,8 @@ from cvkit.metrics.measure import How, Measure
 from cvkit.metrics.scorers import SINGLE
 from cvkit.splitters.rows import Array
 from cvkit.splitters.splits import Split
+
+LOG = logging.getLogger("cvkit")
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,7 @@ class Search:
         self.ledger = self.ledgers[TEST]
         self.failures = FailureLog(problem.candidates)
         self.dropped = np.zeros(n_candidates, dtype=bool)
+        self.crashes: list[Failure] = []
         self.n_fits = 0
         self.n_resumed = 0
         self.inspected: list[Any] = []
@@ -73,28 +78,39 @@ class Search:
         problem, options = self.problem, self.options
         books = {name: ledger.measures for name, ledger in self.ledgers.items()}
         data = problem.X, problem.target, problem.fit_params, problem.plan, problem.candidates
-        work = Work(*data, books, options.keep, options.raise_errors, options.inspect)
+        work = Work(
+            *data, books, options.keep, options.raise_errors, options.inspect, problem.offsets
+        )
         store = None
         if options.checkpoint is not None:
             store = Store.open(options.checkpoint, fingerprint(self._identity()))
         self._progress = Progress(
             options.verbose, self.n_attempts, problem.candidates, self.ledger, options.metric
         )
+        early: list[Failure] = []
         try:
             with catch_notices() as notices:
                 if self.splits.leave_one_out and len(books) == 1:
-                    self._enter(across.leave_one_out(work))
+                    self._enter(across.leave_one_out(work, early))
                 racing = options.race and not self._claimed.any()
                 if store is not None:
                     self._resume(store)
                 if not self._claimed.all():
-                    work = replace(work, prepared=across.prepare(work, self.splits))
+                    work = replace(work, prepared=across.prepare(work, self.splits, early))
                 with Runner(work, store, notices, options.n_jobs, options.pre_dispatch) as runner:
                     self._run_jobs(runner, racing)
         finally:
             self._progress.close()
         show_notices(notices)
+        for crash in filter(self._is_shortcuts_fault, early):
+            self.notes[f"Nothing across splits, because the shared fit raised {crash.cause}"] = None
+        for crash in filter(self._is_shortcuts_fault, [*early, *self.crashes]):
+            LOG.info("A shortcut crashed on %s.", crash.place, exc_info=crash.error)
         return self
+
+    def _is_shortcuts_fault(self, crash: Failure) -> bool:
+        """Whether every separate fit that replaced it succeeded."""
+        return self.failures.failed.isdisjoint(crash.candidates)
 
     def _open_books(self) -> Iterator[tuple[str, Ledger]]:
         problem, options = self.problem, self.options
@@ -170,15 +186,13 @@ class Search:
             self._revive(runner)
 
     def _revive(self, runner: Runner) -> None:
-        """Candidates that lost to a leader that later failed run their missing splits."""
+        """Candidates whose drop no longer stands run their missing splits."""
         name = self.ledger.resolve(self.options.metric)
-        if name is not None:
-            revived = self.ledger.undo_drops_behind_failures(name)
+        while name is not None and len(revived := self.ledger.undo_unfounded_drops(name)):
             self.dropped[revived] = False
             wanted = ~self._claimed & ~self.dropped
-            if wanted.any():
-                self._progress.skip(-int(wanted.sum()))
-                self._enter(_run_wanted(runner, self._jobs(), wanted, 0))
+            self._progress.skip(-int(wanted.sum()))
+            self._enter(_run_wanted(runner, self._jobs(), wanted, 0))
 
     def _drop_losers(self, n_done: int) -> None:
         name, by_fold = self.ledger.resolve(self.options.metric), self.problem.scheme.ordered
@@ -203,6 +217,7 @@ class Search:
                     outcome.candidates, len(first.splits), outcome.seconds, first.seconds
                 )
             self.inspected += outcome.inspected
+            self.crashes += [c for c in outcome.crashes if c.candidates[0] in outcome.candidates]
             self.n_fits += outcome.n_fits
             self.notes.update(dict.fromkeys(outcome.notes))
             self._progress.advance(outcome)

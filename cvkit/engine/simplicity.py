@@ -8,6 +8,7 @@ import numpy as np
 
 from cvkit.engine.candidates import Candidate, is_number, levels
 from cvkit.splitters.rows import Array
+from cvkit.utils.identity import inherits
 
 LARGER_IS_SIMPLER = {
     "alpha",
@@ -44,20 +45,51 @@ SMALLER_IS_SIMPLER = {
     "num_leaves",
     "percentile",
 }
-UNLIMITED = {"k": "all", "max_depth": -1}
+NONE_MEANS = {"shrinkage": 0.0}
+"""Elsewhere None lifts a limit."""
+XGBOOST_NONE_MEANS = {
+    "gamma": 0,
+    "max_depth": 6,
+    "min_child_weight": 1,
+    "n_estimators": 100,
+    "reg_alpha": 0,
+    "reg_lambda": 1,
+}
+XGBOOST = ("xgboost.XGBModel",)
+OTHER_MEANINGS: dict[str, dict[str, str | None]] = {
+    "gamma": {"xgboost.XGBModel": "larger"},
+    "alpha": {
+        "sklearn.BaseGradientBoosting": None,  # a quantile
+        "lightgbm.LGBMModel": None,
+        "sklearn.BaseLabelPropagation": None,
+        "sklearn._BaseFilter": "smaller",  # the p-value up to which features are kept
+    },
+}
+
+
+def is_unlimited(parameter: str, value: Any) -> bool:
+    """Whether the value lifts the limit that a parameter sets."""
+    if is_number(value) and parameter in ("max_depth", "max_iter"):
+        return bool(value < 0 or (value == 0 and parameter == "max_depth"))
+    if is_number(value):
+        return bool(value == math.inf)
+    return value is None or (parameter == "k" and isinstance(value, str) and value == "all")
 
 
 def known_direction(name: str, model: Any) -> str | None:
     """The end of a well-known parameter at which the model is simpler."""
-    path, _, parameter = name.rpartition("__")
-    owner = model.get_params().get(path) if path else model
-    if parameter == "gamma" and type(owner).__module__.startswith("xgboost"):
-        return "larger"
-    if parameter == "alpha" and type(owner).__name__.startswith("GradientBoosting"):
-        return None  # there it is a quantile
+    owner, parameter = _owner(name, model)
+    for kind, direction in OTHER_MEANINGS.get(parameter, {}).items():
+        if inherits(owner, [kind]):
+            return direction
     if parameter in LARGER_IS_SIMPLER:
         return "larger"
     return "smaller" if parameter in SMALLER_IS_SIMPLER else None
+
+
+def _owner(name: str, model: Any) -> tuple[Any, str]:
+    path, _, parameter = name.rpartition("__")
+    return model.get_params().get(path) if path else model, parameter
 
 
 def complexity(
@@ -89,7 +121,11 @@ def complexity(
 
 def _size(name: str, candidate: Candidate, model: Any) -> float:
     value = candidate[name] if name in candidate else model.get_params().get(name, "")
-    if value is None or (np.isscalar(value) and value == UNLIMITED.get(name.rpartition("__")[2])):
+    parameter = name.rpartition("__")[2]
+    if value is None:
+        xgboost = inherits(_owner(name, model)[0], XGBOOST)
+        value = (XGBOOST_NONE_MEANS if xgboost else NONE_MEANS).get(parameter)
+    if is_unlimited(parameter, value):
         return math.inf
     if not is_number(value) and not isinstance(value, bool | np.bool_):
         raise ValueError(

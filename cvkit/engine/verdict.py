@@ -11,7 +11,7 @@ from cvkit.engine.search import Search
 from cvkit.inference.optimism import NO_ESTIMATE, Allowance, Estimate, LossRange, estimate_optimism
 from cvkit.inference.racing import close_rivals
 from cvkit.inference.selection import Rule
-from cvkit.metrics.base import effective_size
+from cvkit.inference.trials import count_trials
 from cvkit.metrics.functions import RowLoss
 from cvkit.splitters.rows import Array
 
@@ -39,12 +39,13 @@ def correct(
 ) -> tuple[Estimate, str]:
     """The winner's corrected loss, and how it was computed or why it could not be."""
     ledger, measure = search.ledger, search.ledger.measure(name)
+    units = search.problem.scheme.units
     winner, eligible = standing.winner, np.flatnonzero(np.isfinite(standing.losses))
     loss = float(standing.losses[winner])
     centre = _nested_loss(search, name, standing.rule) if search.options.nested else None
     if centre is not None and not math.isfinite(centre):
         return NO_ESTIMATE, "an inner search has no winner that can be scored on its outer fold"
-    if measure.needs_responses and not measure.supported:
+    if measure.needs_responses and not (measure.supported or measure.by_jackknife):
         reason = "this metric can be computed neither from sums over rows nor on each fold"
         return NO_ESTIMATE if centre is None else replace(
             NO_ESTIMATE, optimism=centre - loss, corrected=centre
@@ -54,7 +55,7 @@ def correct(
     rivals = close_rivals(evidence, dropped, loss, float(standing.errors[winner]))
     contenders = np.concatenate([eligible, rivals])  # last, so that the dropped lose every tie
     evidence = evidence.among(contenders)
-    limits = _loss_range(ledger, name, evidence.sums)
+    limits = _loss_range(ledger, name, evidence.sums, units.groups)
     estimate = estimate_optimism(
         evidence,
         standing.rule.among(contenders),
@@ -66,11 +67,14 @@ def correct(
         centre=centre,
         allowance=_allowance(ledger, name, limits),
     )
-    by_unit = ledger.has_units(name)
-    unit = search.problem.scheme.units.name if by_unit else "folds"
+    unit = units.name if ledger.has_units(name) else "folds"
+    if measure.by_jackknife:
+        unit = units.name if units.count == evidence.n_independent else f"sets of {units.name}"
     if estimate is NO_ESTIMATE:
         return estimate, f"too few independent units ({unit}) were tested: it takes at least 2"
     how = f"bootstrap of {evidence.n_independent} {unit}"
+    if math.isnan(estimate.interval[0]):
+        return estimate, f"every draw in a {how} has the same loss, so its spread is unknown"
     if centre is not None:
         how = f"nested cross-validation; interval from a {how}"
     return estimate, f"{how}, which is rough" if evidence.n_independent < 5 else how
@@ -87,17 +91,31 @@ def _nested_loss(search: Search, name: str, rule: Rule) -> float:
     return float(rule.offset - search.ledger.following(choices).aggregate(name)[0])
 
 
-def _loss_range(ledger: Ledger, name: str, sums: Array) -> LossRange:
+def _loss_range(ledger: Ledger, name: str, sums: Array, groups: Array | None) -> LossRange:
     measure = ledger.measure(name)
-    metric, (low, high) = measure.reading.metric, measure.reading.scale.bounds
-    rows = np.flatnonzero(ledger.splits.tested)
+    metric, scale = measure.reading.metric, measure.reading.scale
+    (low, high), miss = scale.bounds, scale.miss
     if isinstance(metric, RowLoss):
-        if not sums[..., 2].any():
-            return LossRange(0.0, 1.0, effective_size(measure.weight[rows]))
-        return LossRange(low if sums[..., 1].any() else 0.0, high)
-    if metric is None or low != 0 or high == math.inf:
-        return LossRange(low, high, root=measure.works_in_squares)
-    return LossRange(low, high, metric.trials(measure.target.at(rows), measure.weight[rows]))
+        low = low if sums[..., 1].any() else 0.0
+        low, high = (low, high) if sums[..., 2].any() else (0.0, 1.0)
+    elif measure.reading.of_classifier:
+        # By scikit-learn's convention a classifier's own score is a share of the rows.
+        outside = (ledger.scores[name] < 0) | (ledger.scores[name] > 1)
+        low, high = (low, high) if outside.any() else (-1.0, 0.0)
+    nonlinear = (
+        metric is not None and ledger.has_units(name) and not (metric.row_mean or metric.root)
+    )
+    limits = LossRange(low, high, root=measure.works_in_squares, nonlinear=nonlinear)
+    if math.isinf(high - low) and miss is None:
+        return limits
+    rows = np.flatnonzero(ledger.splits.tested)
+    independent, trials = count_trials(
+        measure.target.at(rows),
+        measure.weight[rows],
+        None if groups is None else groups[rows],
+        by_class=metric is not None and metric.of_classes,
+    )
+    return replace(limits, trials=0 if miss else trials, independent=independent, miss=miss or 1.0)
 
 
 def _allowance(ledger: Ledger, name: str, limits: LossRange) -> Allowance:

@@ -30,6 +30,8 @@ class Work:
     keep: bool = False
     raise_errors: bool = False
     inspect: Callable[[Any], Any] | None = None
+    offsets: Mapping[str, str] = field(default_factory=dict)
+    """For each keyword that predicting needs, its name among the fit parameters."""
     prepared: Mapping[int, Any] = field(default_factory=dict)
     """By a final node's key: what its shortcut computed for all splits."""
 
@@ -43,11 +45,10 @@ class Probe:
     rows: Array | str
     """Positions, or TRAIN or ALL_ROWS, which the worker can work out."""
 
-    def folds(self, split: Split) -> Folds:
+    def folds(self, split: Split, target: Target) -> Folds:
         if isinstance(self.rows, str):
-            return Folds.of(
-                self.split, split.train if self.rows == TRAIN else np.arange(split.n_rows)
-            )
+            rows = split.train if self.rows == TRAIN else np.arange(split.n_rows)
+            return Folds.of(self.split, target.scored(rows))
         return Folds.of(self.split, self.rows)
 
 
@@ -86,3 +87,5 @@ class Outcome:
     notes: tuple[str, ...] = ()
     """What was shared, or why not."""
     inspected: tuple[Any, ...] = ()
+    crashes: tuple[Failure, ...] = ()
+    """Errors that a shortcut raised before these candidates were fitted separately."""

@@ -19,14 +19,19 @@ def unit_errors(evidence: Evidence) -> Array:
     return jackknife_error(evidence.jackknife())
 
 
-def fold_errors(losses: Array, rounds: Array) -> Array:
-    """The SD of (candidates, folds) losses over √K, averaged over rounds of K folds.
+def fold_errors(losses: Array, rounds: Array, weights: Array | None = None) -> Array:
+    """The SD of (candidates, folds) losses over √K, or its weighted form, averaged over rounds.
 
     Averaging, not pooling: repeats of the same rows add no data.
     """
     k = rounds.shape[1]
     if k < 2:
         return np.full(len(losses), np.nan)
+    errors = []
     with np.errstate(invalid="ignore"):
-        spreads = [losses[:, folds].std(axis=1, ddof=1) for folds in rounds]
-    return np.asarray(np.mean(spreads, axis=0) / np.sqrt(k))
+        for folds in rounds:
+            shares = np.full(k, 1 / k) if weights is None else weights[folds] / weights[folds].sum()
+            centred = losses[:, folds] - losses[:, folds[:1]]
+            centred -= (centred * shares).sum(axis=1, keepdims=True)
+            errors.append(np.sqrt(((centred * shares) ** 2).sum(axis=1) * k / (k - 1)))
+    return np.asarray(np.mean(errors, axis=0))

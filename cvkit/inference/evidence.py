@@ -28,19 +28,30 @@ class Evidence:
     """(rounds, units in each): where units overlap, the sets within which they are independent."""
 
     @classmethod
-    def of_losses(cls, losses: Array, rounds: Array | None = None) -> "Evidence":
-        """From a (units, candidates) matrix of losses, all units weighing the same."""
-        ones = np.ones(len(losses))
+    def of_losses(
+        cls, losses: Array, rounds: Array | None = None, weights: Array | None = None
+    ) -> "Evidence":
+        """From a (units, candidates) matrix of losses."""
+        weights = np.ones(len(losses)) if weights is None else weights
         if rounds is not None and len(rounds) > 1 and rounds.shape[1] <= MOST_UNITS:
-            return cls(losses[..., None], ones[:, None, None], rounds=rounds)
+            sums = (losses * weights[:, None])[..., None]
+            return cls(sums, weights[:, None, None], rounds=rounds)
         if rounds is not None:
-            losses, ones = losses[rounds[0]], ones[rounds[0]]
-        return cls.of_units(losses, make_units(ones))
+            losses, weights = losses[rounds[0]], weights[rounds[0]]
+        return cls.of_units(losses, make_units(np.ones(len(losses))), weights)
 
     @classmethod
-    def of_units(cls, losses: Array, units: Units) -> "Evidence":
+    def of_jackknife(cls, losses: Array, left_out: Array, weights: Array) -> "Evidence":
+        """Pseudo-values with the mean `losses`, from the losses with each unit left out in turn."""
+        share = (weights / weights.sum())[:, None]
+        influence = (losses - left_out) * (1 - share)
+        return cls.of_losses(losses + influence / share - influence.sum(axis=0), None, weights)
+
+    @classmethod
+    def of_units(cls, losses: Array, units: Units, weights: Array | None = None) -> "Evidence":
         """From a (rows, candidates) matrix of losses and each row's unit."""
-        cells = Cells(units.of_row, units.count, np.ones(len(losses)))
+        weights = np.ones(len(losses)) if weights is None else weights
+        cells = Cells(units.of_row, units.count, weights)
         return cls(cells.sum(losses[..., None]), cells.sum(np.ones((len(losses), 1, 1))))
 
     @property
@@ -62,6 +73,13 @@ class Evidence:
     def overall(self) -> Array:
         """Each candidate's loss with every unit counted once."""
         return np.asarray(self.finish(self.sums.sum(axis=0), self.totals.sum(axis=0)))
+
+    def linearised(self) -> "Evidence":
+        """A mean over units that agrees with these losses to first order: their pseudo-values.
+
+        R² on a few units is a ratio to a variance that may be near zero. This has no such ratio.
+        """
+        return Evidence.of_jackknife(self.overall(), self.jackknife(), self.totals[:, 0, 0])
 
     def jackknife(self) -> Array:
         """(units, candidates): the losses with each unit left out in turn."""

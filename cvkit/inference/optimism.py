@@ -7,19 +7,21 @@ interval is a t interval around the corrected loss.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from cvkit.inference.evidence import Evidence
-from cvkit.inference.selection import Rule
+from cvkit.inference.selection import TIE, Rule
 from cvkit.splitters.rows import Array
 
 N_RESAMPLES = 1000
 WILD = 10
 """A left-out loss is wild if it exceeds the winner's worst by this many times its range."""
 FEWEST_TO_CAP = 5
+FEW_UNITS = 20
+"""Up to here, the mean of a positive loss is too skewed for a symmetric interval."""
 BATCH_CELLS = 2**21
 
 
@@ -30,9 +32,14 @@ class LossRange:
     low: float = -math.inf
     high: float = math.inf
     trials: float = 0.0
-    """If the loss is a proportion, of how many trials."""
+    """If the loss above `low` is a proportion, of how many independent trials."""
+    independent: float = 0.0
+    miss: float = 0.0
+    """A sample of that many rows or groups may lack a kind that fails, at a cost of `miss` each."""
     root: bool = False
     """The loss is the root of a mean, so the work is done on its square."""
+    nonlinear: bool = False
+    """The loss is a ratio or the like, which a few left-out units cannot estimate by themselves."""
 
 
 @dataclass(frozen=True)
@@ -40,8 +47,9 @@ class Allowance:
     """Reasons for the interval to reach further on one side."""
 
     skewed: bool = False
-    """A positive loss under unequal weights. A sample that lacks the few heavy rows with a large
-    loss has a low mean and a low spread at once, so the upper end is set on the log scale."""
+    """A positive loss under unequal weights, or from few units. A sample that lacks the units
+    with a large loss has a low mean and a low spread at once, so the upper end is on the log scale.
+    """
     distinct: float = 1.0
     """The share of a training set that is not copies. Models fitted on bootstrap resamples are
     worse than the final one, so the lower margin is divided by the root of this."""
@@ -102,7 +110,8 @@ def estimate_optimism(
     """Correct the winner's `loss`. Given a `centre` from nested CV, only add the interval."""
     if evidence.n_independent < 2:
         return NO_ESTIMATE
-    chosen, actual = _replay(evidence, rule, winner, *draw_counts(evidence, n_resamples, seed))
+    draws = draw_counts(evidence, n_resamples, seed)
+    chosen, actual = _replay(evidence, rule, winner, *draws, linearise=limits.nonlinear)
     if len(chosen) < 2:
         return NO_ESTIMATE
     power = 2 if limits.root else 1
@@ -113,10 +122,17 @@ def estimate_optimism(
         centre = float((loss**power + gap) ** (1 / power)) if gap > 0 else loss
     quantile = stdtrit(evidence.n_independent - 1, (1 + confidence_level) / 2)
     margin = quantile * np.std(chosen**power, ddof=1)
+    if (limits.low, limits.high) == (0, math.inf) and evidence.n_independent <= FEW_UNITS:
+        allowance = replace(allowance, skewed=True)
     low, high = allowance.around(centre**power, margin)
     if limits.trials:
-        wilson_low, wilson_high = wilson(min(centre, 1.0), limits.trials, confidence_level)
-        low, high = min(low, wilson_low), max(high, wilson_high)
+        ends = wilson(min(centre - limits.low, 1.0), limits.trials, confidence_level)
+        low, high = min(low, limits.low + ends[0]), max(high, limits.low + ends[1])
+    if limits.miss:
+        unseen = wilson(0.0, limits.independent, confidence_level)[1]
+        high = max(high, limits.low + limits.miss * unseen)
+    elif margin ** (1 / power) <= TIE * max(abs(centre), abs(rule.offset)):
+        return Estimate(centre - loss, centre, NO_ESTIMATE.interval, chosen)
     low, high = max(low, limits.low) ** (1 / power), min(high, limits.high) ** (1 / power)
     return Estimate(
         centre - loss, centre, (float(min(low, centre)), float(max(high, centre))), chosen
@@ -135,7 +151,7 @@ def _cap(chosen: Array, actual: Array) -> float:
 
 
 def _replay(
-    evidence: Evidence, rule: Rule, winner: int, counts: Array, left_out: Array
+    evidence: Evidence, rule: Rule, winner: int, counts: Array, left_out: Array, *, linearise: bool
 ) -> tuple[Array, Array]:
     """The left-out losses of each draw's choice and of the real winner, where both exist."""
     step = max(1, BATCH_CELLS // evidence.sums[0].size)
@@ -143,7 +159,10 @@ def _replay(
     for start in range(0, len(counts), step):
         picks = rule.pick(evidence.losses(counts[start : start + step]))
         needed, columns = np.unique(np.append(picks, winner), return_inverse=True)
-        losses = evidence.among(needed).losses(left_out[start : start + step])
+        judged = evidence.among(needed)
+        losses = (judged.linearised() if linearise else judged).losses(
+            left_out[start : start + step]
+        )
         pairs.append([losses[np.arange(len(picks)), columns[:-1]], losses[:, columns[-1]]])
     both = np.concatenate(pairs, axis=1) if pairs else np.empty((2, 0))
     chosen, actual = both[:, np.isfinite(both).all(axis=0)]

@@ -51,6 +51,10 @@ class Metric:
     """Whether it is the root of such a mean."""
     ranking = False
     """Whether it compares rows' scores with each other, which makes sense only within one fit."""
+    of_classes = False
+    """Whether it judges each class apart, so that a fold needs every class."""
+    relative = False
+    """Whether it is relative to the spread of y in the rows scored, as R² is."""
 
     def supports(self, truth: Target, everywhere: Target) -> bool:
         """Whether a fold with these rows can estimate the metric. `everywhere` is all tested."""
@@ -58,19 +62,17 @@ class Metric:
             return True
         if truth.rows is not None and len(truth.rows) < 2:
             return False
-        if truth.classes is not None:
-            return len(np.unique(truth.codes)) == np.count_nonzero(np.bincount(everywhere.codes))
-        if everywhere.multilabel and self.ranking:
+        if self.ranking and everywhere.multilabel:
             return bool(np.ptp(truth.values.astype(int), axis=0).all())
+        if self.of_classes or truth.classes is not None:
+            return truth.n_present == everywhere.n_present
+        if self.relative and truth.numeric:
+            return bool((truth.varies == everywhere.varies).all())
         return True
 
     def allows_weight(self, least: float) -> bool:
         """Whether it agrees with scikit-learn when the smallest weight is this."""
         return least >= 0
-
-    def trials(self, truth: Target, weight: Array) -> float:
-        """If the loss is a proportion, of how many trials; else 0."""
-        return 0.0
 
 
 class SumMetric(Metric):
@@ -104,14 +106,3 @@ def ratio(numerator: Array, denominator: Array, otherwise: float = 0.0) -> Array
     """The quotient, with a stated value where the denominator is zero."""
     empty = denominator == 0
     return np.asarray(np.where(empty, otherwise, numerator / np.where(empty, 1, denominator)))
-
-
-def effective_size(weight: Array) -> float:
-    """Kish's effective number of rows: their count when all weigh the same."""
-    return float(weight.sum() ** 2 / (weight**2).sum()) if weight.any() else 0.0
-
-
-def rarest_class_size(truth: Target, weight: Array) -> float:
-    """The effective number of rows in the smallest class."""
-    first, second = np.bincount(truth.codes, weight), np.bincount(truth.codes, weight**2)
-    return float((first[second > 0] ** 2 / second[second > 0]).min())

@@ -1,4 +1,4 @@
-"""What cvkit knows of scikit-learn's metric functions, by name."""
+"""What cvkit knows of scikit-learn's metric functions, under their true names."""
 
 import math
 from collections.abc import Mapping
@@ -18,7 +18,7 @@ from cvkit.metrics.classification import (
 )
 from cvkit.metrics.ranking import AveragePrecision, MulticlassRocArea, RocArea
 from cvkit.metrics.regression import MeanError, RSquared
-from cvkit.metrics.target import UNLABELLED, Target
+from cvkit.metrics.target import Target
 
 MEAN_ERRORS = {
     "mean_squared_error": MeanError(regression.squared),
@@ -54,6 +54,20 @@ WORST_WHERE_BEST_IS_ONE = {
     **dict.fromkeys(["d2_pinball_score", "d2_tweedie_score"], -math.inf),
     **dict.fromkeys(["d2_brier_score", "d2_log_loss_score"], -math.inf),
 }
+LOSSES = {
+    *MEAN_ERRORS,
+    *(ROW_MEANS - WORST_WHERE_BEST_IS_ONE.keys() - {"dcg_score"}),
+    *("median_absolute_error", "max_error"),
+}
+OF_CLASSES = {
+    *(*OVERLAPS, *RANKINGS, "fbeta_score", "balanced_accuracy_score", "matthews_corrcoef"),
+    *("cohen_kappa_score", "d2_brier_score", "d2_log_loss_score"),
+    *("positive_likelihood_ratio", "negative_likelihood_ratio"),
+}
+PROPORTIONS = {*OF_CLASSES, "accuracy_score", "zero_one_loss", "top_k_accuracy_score"}
+RELATIVE = {name for name, worst in WORST_WHERE_BEST_IS_ONE.items() if worst == -math.inf} - {
+    "adjusted_mutual_info_score"
+}
 
 
 def check_fits_target(name: str, keywords: Mapping[str, Any], target: Target) -> None:
@@ -62,7 +76,7 @@ def check_fits_target(name: str, keywords: Mapping[str, Any], target: Target) ->
         return
     if name in (*MEAN_ERRORS, "r2_score") and not target.numeric:
         raise ValueError(f"{name} needs numbers, but y holds text labels. Try loss='zero_one'.")
-    n_classes = np.count_nonzero(target.classes != UNLABELLED)
+    n_classes = len(target.classes)
     if n_classes > 2 and name in OVERLAPS and keywords.get("average", "binary") == "binary":
         way_out = f"{name.removesuffix('_score')}_macro"
     elif n_classes > 2 and name == "roc_auc_score" and "multi_class" not in keywords:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cvkit.metrics.base import Cells, SumMetric, effective_size, rarest_class_size, ratio
+from cvkit.metrics.base import Cells, SumMetric, ratio
 from cvkit.metrics.responses import Responses
-from cvkit.metrics.target import UNLABELLED, Target
+from cvkit.metrics.target import Target
 from cvkit.splitters.rows import Array
 
 
@@ -24,12 +24,11 @@ class Agreement(SumMetric):
             hits = responses.codes() == truth.codes[:, None]
         return cells.sum((hits == self.right)[..., None])
 
-    def trials(self, truth: Target, weight: Array) -> float:
-        return effective_size(weight)
-
 
 class Confusion(SumMetric):
     """A function of three counts per class: rows predicted right, predicted, and present."""
+
+    of_classes = True
 
     def sums(self, truth: Target, responses: Responses, cells: Cells) -> Array:
         assert truth.classes is not None
@@ -49,9 +48,6 @@ class Confusion(SumMetric):
 
     def from_counts(self, right: Array, predicted: Array, present: Array) -> Array:
         raise NotImplementedError
-
-    def trials(self, truth: Target, weight: Array) -> float:
-        return rarest_class_size(truth, weight)
 
 
 class BalancedAccuracy(Confusion):
@@ -106,11 +102,7 @@ class Probabilistic(SumMetric):
         proba = responses.block("predict_proba")
         if proba.min() < 0 or proba.max() > 1 + 1e-6:
             raise ValueError("predict_proba gave values outside [0, 1].")
-        codes = truth.codes
-        assert truth.classes is not None
-        if truth.classes[0] == UNLABELLED != responses.fitted_classes[0] and codes.all():
-            proba, codes = proba[..., 1:], codes - 1
-        return cells.sum(self.losses(proba, codes)[..., None])
+        return cells.sum(self.losses(proba, truth.codes)[..., None])
 
     def losses(self, proba: Array, codes: Array) -> Array:
         raise NotImplementedError

@@ -81,7 +81,9 @@ class ScoreFunction(FoldMetric):
     keywords: Mapping[str, Any]
     methods: tuple[str, ...]
     row_mean: bool
-    ranking: bool
+    ranking: bool = False
+    of_classes: bool = False
+    relative: bool = False
 
     def __post_init__(self) -> None:
         label = self.keywords.get("pos_label", default_of(self.function, "pos_label"))

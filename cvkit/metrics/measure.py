@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from enum import Enum
+from enum import Enum, IntEnum
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from cvkit.metrics.base import Cells, FoldMetric, SumMetric
+from cvkit.metrics.base import Cells, FoldMetric, Metric, SumMetric
 from cvkit.metrics.functions import as_score
 from cvkit.metrics.regression import RSquared
 from cvkit.metrics.responses import Responses
@@ -24,7 +24,20 @@ class How(Enum):
 
     FOLDS = "the mean of the fold scores"
     ROOT = "the root of the mean over folds"
+    WEIGHTED = "the mean of the fold scores, weighted by their rows"
     POOLED = "all held-out rows pooled"
+
+
+class Pooling(IntEnum):
+    """The metrics that a plain mean of some splits would distort. A level includes those below."""
+
+    NONE = 0
+    R_SQUARED = 1
+    """Default folds: the winner then has the least MSE."""
+    RELATIVE = 2
+    """Default folds in row order, each of which spans a narrow range of y."""
+    ALL = 3
+    """cvkit's splits of groups, which differ in size and in y: every row counts equally."""
 
 
 @dataclass(frozen=True)
@@ -64,11 +77,22 @@ class Measure:
     """Which splits count towards the mean; all, if None."""
     supported: bool = True
     """Whether every fold that counts can estimate the metric by itself."""
+    fold_weights: Array | None = None
+    """What each split that counts weighs in the mean; the same, if None."""
 
     @property
     def needs_responses(self) -> bool:
         """Whether the aggregate can only be computed from all the predictions."""
         return self.how is How.POOLED and isinstance(self.reading.metric, FoldMetric)
+
+    @property
+    def by_jackknife(self) -> bool:
+        """Whether it is pooled, has no sums, and is smooth enough to have pseudo-values."""
+        metric = self.reading.metric
+        smooth = (
+            metric is not None and (metric.relative or metric.of_classes) and not metric.ranking
+        )
+        return self.needs_responses and smooth
 
     @property
     def by_unit(self) -> bool:
@@ -175,49 +199,62 @@ def _shares(how: How, fold_weights: Array) -> Array:
     return np.divide(1, fold_weights, out=np.zeros_like(fold_weights), where=fold_weights != 0)
 
 
-def bind(
-    loose: Measure, splits: Splits, units: Units, aggregate: str, *, shuffled_by_default: bool
-) -> Measure:
+def bind(loose: Measure, splits: Splits, units: Units, aggregate: str, pooling: Pooling) -> Measure:
     """Decide how `loose` aggregates these splits, or refuse before anything is fitted."""
     metric, label = loose.reading.metric, loose.reading.scale.label
-    if metric is None:
-        if aggregate == "pooled":
-            raise ValueError(
-                "aggregate='pooled' needs a metric of the predictions, but this scorer needs the "
-                "fitted estimator. Use loss, a scorer's name or make_scorer."
-            )
-        return loose
-    everywhere = loose.target.at(np.flatnonzero(splits.tested))
+    if metric is None and aggregate == "pooled":
+        raise ValueError(
+            "aggregate='pooled' needs a metric of the predictions, but this scorer needs the "
+            "fitted estimator. Use loss, a scorer's name or make_scorer."
+        )
+
+    def counted(rows: Array) -> Target:
+        return loose.target.at(rows[loose.weight[rows] != 0])
+
+    everywhere = counted(np.flatnonzero(splits.tested))
     supports = _per_split(
-        splits, lambda f: metric.supports(loose.target.at(f.rows[: f.size]), everywhere)
-    )
-    weighed = _per_split(splits, lambda f: loose.weight[f.rows].reshape(-1, f.size).any(axis=1))
-    how, usable = How.FOLDS, weighed if aggregate != "folds" else np.ones_like(weighed)
-    if aggregate == "pooled":
-        how = How.POOLED
-    elif metric.ranking:
-        if not (supports & weighed).any():
+        splits, lambda f: metric is None or metric.supports(counted(f.rows[: f.size]), everywhere)
+    ).astype(bool)
+    weights = _per_split(splits, lambda f: np.abs(loose.weight[f.rows]).reshape(-1, f.size).sum(1))
+    usable = (weights > 0) | (aggregate == "folds" or metric is None)
+    how = How.POOLED if aggregate == "pooled" else How.FOLDS
+    if metric is not None and metric.ranking and aggregate != "pooled":
+        if not supports.any():
             raise ValueError(
                 f"No test set holds every class, so {label.removeprefix('1 - ')} is undefined in "
                 "each. Use larger, stratified folds, such as cv=KFoldSplit(5, stratify=True)."
             )
-        usable = usable & (supports | (aggregate == "folds"))
-    elif aggregate == "auto" and metric.root:
-        how = How.ROOT
-    elif aggregate == "auto":
-        by_default = shuffled_by_default and isinstance(metric, RSquared)
-        how = How.POOLED if by_default or not supports.all() else how
+        usable &= supports | (aggregate == "folds")
+    if aggregate == "auto":
+        how = _automatic(metric, pooling, bool(supports[usable].all()))
+    if how is How.WEIGHTED and not np.ptp(weights[usable]):
+        how = How.FOLDS
+    root = metric is not None and metric.root
     return replace(
         loose,
         how=how,
-        units=units if isinstance(metric, SumMetric) else None,
+        units=units if isinstance(metric, SumMetric) or how is How.POOLED else None,
         usable=None if usable.all() else usable,
-        supported=bool(supports[usable].all()) and not (metric.root and splits.leave_one_out),
+        supported=bool(supports[usable].all()) and not (root and splits.leave_one_out),
+        fold_weights=weights[usable] if how is How.WEIGHTED else None,
     )
 
 
-def _per_split(splits: Splits, test: Callable[[Folds], Any]) -> Array:
-    result = np.empty(len(splits), dtype=bool)
+def _automatic(metric: Metric | None, pooling: Pooling, supported: bool) -> How:
+    """The mean of the folds, except where that would not estimate the metric."""
+    if metric is not None:
+        least = Pooling.RELATIVE if metric.relative else Pooling.ALL
+        least = Pooling.R_SQUARED if isinstance(metric, RSquared) else least
+        pools = isinstance(metric, SumMetric) or metric.relative
+        if not supported or (pools and pooling >= least):
+            return How.POOLED
+        if metric.root:
+            return How.ROOT
+    return How.WEIGHTED if pooling is Pooling.ALL else How.FOLDS
+
+
+def _per_split(splits: Splits, compute: Callable[[Folds], Any]) -> Array:
+    result = np.empty(len(splits))
     for folds in splits.folds():
-        result[folds.splits] = test(folds)
+        result[folds.splits] = compute(folds)
     return result

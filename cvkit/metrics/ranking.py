@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cvkit.metrics.base import FoldMetric, rarest_class_size, ratio
+from cvkit.metrics.base import FoldMetric, ratio
 from cvkit.metrics.responses import Responses, positive_scores
 from cvkit.metrics.target import Target
 from cvkit.splitters.rows import Array
@@ -36,7 +36,7 @@ class Ranking(FoldMetric):
 
     positive: int
     methods: tuple[str, ...]
-    ranking = True
+    ranking = of_classes = True
 
     def evaluate(self, truth: Target, responses: Responses, params: Mapping[str, Any]) -> Array:
         block = responses.block(responses.choose(self.methods))
@@ -52,9 +52,6 @@ class Ranking(FoldMetric):
 
     def area(self, true: Array, false: Array) -> Array:
         raise NotImplementedError
-
-    def trials(self, truth: Target, weight: Array) -> float:
-        return rarest_class_size(truth, weight)
 
 
 class RocArea(Ranking):

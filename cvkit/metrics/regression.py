@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -62,19 +61,18 @@ class MeanError(SumMetric):
 class RSquared(SumMetric):
     """The coefficient of determination, with scikit-learn's values for a constant y."""
 
-    def supports(self, truth: Target, everywhere: Target) -> bool:
-        def varies(target: Target) -> Any:
-            return (target.values != target.values[0]).any(axis=0)
-
-        return len(truth.values) > 1 and bool((varies(truth) == varies(everywhere)).all())
+    relative = True
 
     def sums(self, truth: Target, responses: Responses, cells: Cells) -> Array:
         return cells.sum(squared(*_columns(truth, responses)))
 
     def totals(self, truth: Target, cells: Cells) -> Array:
         y = truth.values.astype(float).reshape(len(truth.values), -1)
-        y -= y[0]
-        y -= y.mean(axis=0)
+        # About the value nearest the weighted mean, the squares cannot cancel, and those of a
+        # constant y are exactly zero.
+        distance = np.abs(y - ratio(cells.weight @ y, cells.weight.sum()))
+        distance[cells.weight == 0] = np.inf
+        y -= np.take_along_axis(y, distance.argmin(axis=0)[None], axis=0)
         n_rows = np.bincount(cells.of_row, minlength=cells.count)
         moments = cells.sum(np.column_stack([np.ones(len(y)), y, y**2]))
         return np.column_stack([moments, n_rows])[:, None]

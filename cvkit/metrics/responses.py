@@ -41,6 +41,11 @@ class Responses:
         count = next(iter(arrays.values())).shape[1] if arrays else 0
         return cls(arrays.__getitem__, arrays, count, classes, classes)
 
+    def at(self, rows: Array) -> "Responses":
+        """Those for some of the rows."""
+        arrays = {method: self.block(method)[rows] for method in METHODS if self.offers(method)}
+        return Responses.from_arrays(arrays, self.classes)
+
     def offers(self, method: str) -> bool:
         return method in self._methods or (method == "predict" and "codes" in self._methods)
 

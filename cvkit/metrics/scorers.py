@@ -3,7 +3,8 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from inspect import signature
 from typing import Any
 
@@ -15,6 +16,8 @@ from cvkit.metrics import catalogue
 from cvkit.metrics.base import Metric
 from cvkit.metrics.functions import MeanLoss, RowLoss, ScoreFunction
 from cvkit.metrics.target import Target
+from cvkit.utils.estimators import kind_of
+from cvkit.utils.identity import class_of, true_name
 
 SINGLE = ""
 """The name of the metric when there is only one."""
@@ -28,10 +31,12 @@ LOSSES = {
 }
 PLAIN_SCORER = type(make_scorer(zero_one_loss))
 KNOWN_SCORES = {
-    "ClassifierMixin.score": "accuracy",
-    "KNeighborsClassifier.score": "accuracy",
-    "RadiusNeighborsClassifier.score": "accuracy",
-    "RegressorMixin.score": "r2",
+    "sklearn.ClassifierMixin.score": "accuracy",
+    "sklearn.DummyClassifier.score": "accuracy",
+    "sklearn.KNeighborsClassifier.score": "accuracy",
+    "sklearn.RadiusNeighborsClassifier.score": "accuracy",
+    "sklearn.DummyRegressor.score": "r2",
+    "sklearn.RegressorMixin.score": "r2",
 }
 
 
@@ -42,6 +47,8 @@ class Scale:
     label: str
     offset: float = 0.0
     bounds: tuple[float, float] = (-math.inf, math.inf)
+    miss: float | None = None
+    """What a row that is predicted wrongly costs, if known and the loss is no proportion."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +60,7 @@ class Reading:
     metric: Metric | None = None
     sign: int = 1
     built_in: bool = False
+    of_classifier: bool = False
 
 
 def routing_enabled() -> bool:
@@ -90,9 +98,10 @@ def _loss_scorer(loss: Any) -> Any:
 
 def known_score(estimator: Any) -> str | None:
     """The name of the scorer that equals an estimator's `score`, if one is known to."""
-    method = getattr(type(estimator), "score", None)
-    own = getattr(method, "__module__", "").startswith("sklearn.")
-    return KNOWN_SCORES.get(getattr(method, "__qualname__", "")) if own else None
+    name = true_name(getattr(type(estimator), "score", None))
+    if class_of(estimator) == "sklearn.SelfTrainingClassifier":
+        return known_score(estimator.estimator)
+    return KNOWN_SCORES.get(name)
 
 
 def is_multimetric(scoring: Any) -> bool:
@@ -101,7 +110,7 @@ def is_multimetric(scoring: Any) -> bool:
 
 def calls_score(scorer: Any) -> bool:
     """Whether the scorer is `estimator.score`."""
-    return type(scorer).__name__ == "_PassthroughScorer"
+    return class_of(scorer) == "sklearn._PassthroughScorer"
 
 
 def takes_weights(scorer: Any, finals: Sequence[Any]) -> bool:
@@ -110,6 +119,22 @@ def takes_weights(scorer: Any, finals: Sequence[Any]) -> bool:
     if calls_score(scorer):
         functions = [final.score for final in finals if hasattr(final, "score")]
     return all("sample_weight" in signature(function).parameters for function in functions)
+
+
+def check_direction(scorer: Any) -> str:
+    """A complaint if the scorer is known to rank the worst model first; else empty."""
+    if type(scorer) is not PLAIN_SCORER:
+        return ""
+    function = scorer._score_func
+    function = function.func if isinstance(function, partial) else function
+    name = true_name(function).removeprefix("sklearn.")
+    if name not in (catalogue.LOSSES if scorer._sign > 0 else catalogue.WORST_WHERE_BEST_IS_ONE):
+        return ""
+    better = "lower" if scorer._sign > 0 else "higher"
+    return (
+        f"This scorer ranks the worst model first, since a {better} "
+        f"{name} is better. Pass greater_is_better={scorer._sign < 0} to make_scorer."
+    )
 
 
 def opaque(scorer: Any) -> Reading:
@@ -125,7 +150,8 @@ def read_scorer(
     if calls_score(scorer):
         names = set(map(known_score, finals))
         if len(names) != 1 or None in names or not only_weights or target.given is None:
-            return opaque(scorer)
+            classifiers = all(kind_of(final) == "classifier" for final in finals)
+            return replace(opaque(scorer), of_classifier=classifiers)
         scorer = get_scorer(names.pop())
     parts = [getattr(scorer, a, None) for a in ("_score_func", "_sign", "_response_method")]
     if type(scorer) is not PLAIN_SCORER or None in parts or target.given is None:
@@ -136,8 +162,8 @@ def read_scorer(
     if isinstance(function, MeanLoss):
         return Reading(scorer, Scale(function.__name__), RowLoss(function), sign)
     name = getattr(function, "__name__", "score")
-    if not (getattr(function, "__module__", None) or "").startswith("sklearn.metrics._"):
-        metric = ScoreFunction(function, keywords, methods, row_mean=True, ranking=False)
+    if true_name(function) != f"sklearn.{name}":
+        metric = ScoreFunction(function, keywords, methods, row_mean=True)
         return Reading(scorer, Scale(name if sign < 0 else f"-{name}"), metric, sign)
     catalogue.check_fits_target(name, keywords, target)
     own = catalogue.vectorised(name, keywords, methods, target) if only_weights else None
@@ -146,21 +172,26 @@ def read_scorer(
         own = None
     row_mean = name in catalogue.ROW_MEANS or keywords.get("average") == "samples"
     ranking = name in catalogue.RANKINGS and not row_mean
-    own = own or ScoreFunction(function, keywords, methods, row_mean, ranking)
+    of_classes = name in catalogue.OF_CLASSES and not row_mean
+    own = own or ScoreFunction(
+        function, keywords, methods, row_mean, ranking, of_classes, name in catalogue.RELATIVE
+    )
     return Reading(scorer, _scale(name, sign, keywords, target), own, sign, built_in=True)
 
 
 def _scale(name: str, sign: int, keywords: dict[str, Any], target: Target) -> Scale:
     label = name.removesuffix("_score").replace("_", " ").replace("r2", "R²")
     counted = keywords.get("normalize") is False
+    # A row on the wrong side of one half costs a log loss of at least log 2.
+    miss = math.log(2) if name == "log_loss" else None if name in catalogue.PROPORTIONS else 1.0
     if sign > 0 and name in catalogue.WORST_WHERE_BEST_IS_ONE and not counted:
         worst = -1.0 if keywords.get("adjusted") else catalogue.WORST_WHERE_BEST_IS_ONE[name]
-        return Scale(f"1 - {label}", 1.0, (0.0, 1 - worst))
+        return Scale(f"1 - {label}", 1.0, (0.0, 1 - worst), miss if worst > -math.inf else None)
     if sign > 0:
         return Scale(f"-{label}")
     if name in catalogue.WORST_WHERE_BEST_IS_ONE:
         return Scale(label)
     most = 1.0 if name in ("zero_one_loss", "hamming_loss") and not counted else math.inf
-    if name == "brier_score_loss" and not keywords:
+    if name == "brier_score_loss" and set(keywords) <= {"labels", "pos_label"}:
         most = 1.0 if target.classes is not None and len(target.classes) == 2 else 2.0
-    return Scale(label, 0.0, (0.0, most))
+    return Scale(label, 0.0, (0.0, most), miss if most < math.inf or name == "log_loss" else None)

@@ -23,9 +23,11 @@ class Target:
     """The sorted labels, if a classifier has one label per row."""
     all_codes: Array | None = None
     rows: Array | None = None
+    unlabelled: Array | None = None
+    """A mask of the rows that a semi-supervised model trains on, and that are never scored."""
 
     @classmethod
-    def of(cls, y: Any, *, classifier: bool) -> "Target":
+    def of(cls, y: Any, *, classifier: bool, semi_supervised: bool = False) -> "Target":
         if y is None or issparse(y):
             return cls(y)
         try:
@@ -34,12 +36,23 @@ class Target:
             return cls(y)
         if array.dtype == object and not classifier:
             array = _as_numbers(array)
+        if semi_supervised and array.ndim == 1 and (unlabelled := array == UNLABELLED).any():
+            if unlabelled.all():
+                raise ValueError(f"Every label is {UNLABELLED}, so there is nothing to score.")
+            classes, labelled = encode(array[~unlabelled], "y")
+            codes = np.full(len(array), len(classes))
+            codes[~unlabelled] = labelled
+            return cls(y, array, classes, codes, unlabelled=unlabelled)
         if not classifier or array.ndim != 1 or not _holds_labels(array):
             return cls(y, array)
         return cls(y, array, *encode(array, "y"))
 
     def at(self, rows: Array) -> "Target":
         return replace(self, rows=rows)
+
+    def scored(self, rows: Array) -> Array:
+        """Those of the rows that have a label."""
+        return rows if self.unlabelled is None else rows[~self.unlabelled[rows]]
 
     @cached_property
     def original(self) -> Any:
@@ -68,6 +81,29 @@ class Target:
         if self.array is None or not self.numeric or self.array.ndim != 2:
             return False
         return bool(((self.array == 0) | (self.array == 1)).all())
+
+    @cached_property
+    def memberships(self) -> tuple[Array, Array]:
+        """Pairs of a position among these rows and a class or label that it has.
+
+        This reads y itself, so it also serves detectors and other models that are no classifiers.
+        """
+        if self.classes is not None:
+            return np.arange(len(self.codes)), self.codes
+        if self.array is not None and self.array.ndim == 1:
+            return np.arange(len(self.values)), encode(self.values, "y")[1]
+        rows, labels = (self.original if self.array is None else self.values).nonzero()
+        return rows, labels
+
+    @cached_property
+    def n_present(self) -> int:
+        """How many classes or labels these rows hold."""
+        return int(np.count_nonzero(np.bincount(self.memberships[1])))
+
+    @cached_property
+    def varies(self) -> Array:
+        """For each output, whether it differs between these rows."""
+        return np.asarray((self.values != self.values[0]).any(axis=0))
 
     def class_position(self, label: Any) -> int:
         """Where the positive class of a binary metric stands: the last, unless one is named."""

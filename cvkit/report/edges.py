@@ -6,7 +6,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from cvkit.engine.candidates import Candidate, is_number
-from cvkit.engine.simplicity import UNLIMITED
+from cvkit.engine.simplicity import is_unlimited
 
 UNORDERED = {"n_jobs", "random_state", "seed", "verbose"}
 LEAST = {
@@ -30,7 +30,7 @@ def open_side(name: str, index: int, candidates: Sequence[Candidate]) -> str:
     """The side, "larger" or "smaller", on which the grid ends at this candidate but need not."""
     chosen, parameter = candidates[index], name.rpartition("__")[2]
     value = chosen.get(name)
-    if not _is_real(value) or parameter in UNORDERED or _is_unlimited(parameter, value):
+    if not _is_real(value) or parameter in UNORDERED or is_unlimited(parameter, value):
         return ""
     values = {id(peer[name]): peer[name] for peer in _peers(chosen, candidates)}.values()
     numbers = set(filter(_is_real, values))
@@ -38,8 +38,8 @@ def open_side(name: str, index: int, candidates: Sequence[Candidate]) -> str:
         return ""
     least, most = _limits(parameter, value)
     if value == max(numbers) and value != most:
-        return "" if any(_is_unlimited(parameter, other) for other in values) else "larger"
-    smallest = min(other for other in numbers if not _is_unlimited(parameter, other))
+        return "" if any(is_unlimited(parameter, other) for other in values) else "larger"
+    smallest = min(other for other in numbers if not is_unlimited(parameter, other))
     return "smaller" if value == smallest and value not in (0, least) else ""
 
 
@@ -54,12 +54,6 @@ def _peers(chosen: Candidate, candidates: Sequence[Candidate]) -> list[Candidate
 
 def _is_real(value: Any) -> bool:
     return is_number(value) and isinstance(value, Real)
-
-
-def _is_unlimited(parameter: str, value: Any) -> bool:
-    if isinstance(value, str | int | float | Integral):
-        return bool(value in (UNLIMITED.get(parameter), math.inf))
-    return value is None
 
 
 def _limits(parameter: str, value: Any) -> tuple[float, float]:

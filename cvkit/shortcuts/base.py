@@ -1,7 +1,7 @@
 """What a shortcut is given, and what it gives back."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, ClassVar, TypeAlias, TypeVar
@@ -11,8 +11,10 @@ from sklearn.base import BaseEstimator, clone
 
 from cvkit.metrics.responses import METHODS
 from cvkit.metrics.target import Target
-from cvkit.splitters.rows import Array, private_copy
+from cvkit.shortcuts.parameters import Parameters
+from cvkit.splitters.rows import Array, private_copy, take
 from cvkit.splitters.splits import Split, Splits
+from cvkit.utils.identity import class_of
 
 Respond: TypeAlias = Callable[[str, slice], Array | list[Any]]
 """From a method and a slice of the members to their outputs, of shape (rows, members, ...)."""
@@ -61,7 +63,15 @@ class Step:
     @cached_property
     def native(self) -> bool:
         """Whether only scikit-learn's own code runs when it is fitted."""
-        return self.plain and qualified(self.template).startswith("sklearn.")
+        return self.plain and class_of(self.template).startswith("sklearn.")
+
+    @cached_property
+    def methods(self) -> frozenset[str]:
+        """The responses that it will have once fitted."""
+        return methods_of(self.build())
+
+    def refusal(self, parameters: Parameters) -> str:
+        return parameters.refusal(type(self.template), self.defaults, self.changes)
 
     def lend(self, data: Any) -> Any:
         """The data itself if this step is known not to overwrite it, else a copy."""
@@ -93,10 +103,15 @@ class Sample:
     """What the shortcut's `prepare` made for all splits."""
     peers: Sequence[Step] = ()
     """The whole group. Choices of method go by it, so that they do not depend on `n_jobs`."""
+    offsets: Mapping[str, Any] = field(default_factory=dict)
+    """Keywords that the final estimator needs in order to predict, for all rows of the data."""
 
     @cached_property
     def X(self) -> Any:
         return self.load()
+
+    def offsets_at(self, rows: Array) -> dict[str, Any]:
+        return {name: take(values, rows) for name, values in self.offsets.items()}
 
     def call(self, step: Step, method: Callable[..., Any]) -> Any:
         """Call a fitting method as scikit-learn would, on copies that it may overwrite."""
@@ -125,6 +140,22 @@ class Models:
     ordinary: bool = False
     """Whether this is one real fit, with the result in `estimator`."""
 
+    def as_if(self, methods: Collection[str]) -> "Models":
+        """Offer all the real estimator's methods, so that a scorer chooses as it would there."""
+        lacking = set(methods) - {"predict" if m == "codes" else m for m in self.methods}
+
+        def on(X: Any, rows: Array) -> Respond:
+            respond = self.on(X, rows)
+
+            def checked(method: str, members: slice) -> Array | list[Any]:
+                if method in lacking:
+                    raise Declined(f"the scorer needs {method}")
+                return respond(method, members)
+
+            return checked
+
+        return replace(self, methods={*self.methods, *lacking}, on=on) if lacking else self
+
 
 class Shortcut:
     """A family of estimators whose candidates can share work.
@@ -133,8 +164,8 @@ class Shortcut:
     separately, also when a shortcut raises, so that any error is the estimator's own.
     """
 
-    types: ClassVar[Mapping[str, Sequence[str]]] = {}
-    """The exact classes served, as "package.Class", and the parameters that may vary in each."""
+    types: ClassVar[Mapping[str, Parameters]] = {}
+    """The exact classes served, as "package.Class", and what is understood of each."""
     shares = ""
     """What is shared, for the summary and the manual."""
     fewest = 2
@@ -142,12 +173,8 @@ class Shortcut:
     divisible = False
     """Whether a group's work is mostly per candidate, so that workers can divide it."""
 
-    def varies(self, step: Step) -> Collection[str] | None:
-        """The parameters that may differ within a group; None for another class."""
-        return self.types.get(qualified(step.template))
-
     def refusal(self, step: Step) -> str:
-        """Why these settings cannot be served; empty if they can."""
+        """Why these values of the parameters that it understands cannot be served, if so."""
         return ""
 
     def prepare(self, steps: Sequence[Step], whole: Sample, splits: Splits) -> Any:
@@ -172,15 +199,6 @@ class Shortcut:
         `scaler` is a StandardScaler that stands just before the steps and is not yet applied.
         """
         return iter(())
-
-
-def class_name(kind: type) -> str:
-    """The name "package.Class", which identifies a class without importing its library."""
-    return f"{kind.__module__.partition('.')[0]}.{kind.__qualname__}"
-
-
-def qualified(estimator: Any) -> str:
-    return class_name(type(estimator))
 
 
 def is_count(value: Any) -> bool:

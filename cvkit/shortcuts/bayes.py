@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from cvkit.shortcuts.base import Models, Respond, Sample, Shortcut, Step, is_amount, methods_of
+from cvkit.shortcuts.parameters import Parameters
 from cvkit.splitters.rows import Array
 
 LEAST_ALPHA = 1e-10
@@ -14,7 +15,11 @@ LEAST_ALPHA = 1e-10
 
 
 class Bayes(Shortcut):
-    types: ClassVar = {"sklearn.MultinomialNB": ("alpha",)}
+    types: ClassVar = {
+        "sklearn.MultinomialNB": Parameters(
+            varies="alpha", fixed="class_prior fit_prior force_alpha"
+        )
+    }
     shares = "one count of the features for every alpha"
 
     def refusal(self, step: Step) -> str:

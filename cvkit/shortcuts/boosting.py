@@ -1,6 +1,7 @@
 """Gradient boosting: the first m stages of a model are the model of m stages."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Any, ClassVar
 
@@ -15,34 +16,65 @@ from cvkit.shortcuts.base import (
     Step,
     is_count,
     methods_of,
-    qualified,
-    weights_of,
 )
+from cvkit.shortcuts.parameters import Parameters
 from cvkit.splitters.rows import Array
+from cvkit.utils.identity import class_of
 
-LENGTHS = {
-    "sklearn.GradientBoosting": "n_estimators",
-    "sklearn.HistGradientBoosting": "max_iter",
-    "lightgbm.LGBM": "n_estimators",
-    "xgboost.XGB": "n_estimators",
+FAMILIES = {
+    "sklearn.GradientBoosting": Parameters(
+        varies="n_estimators",
+        fixed="alpha ccp_alpha criterion init learning_rate loss max_depth max_features "
+        "max_leaf_nodes min_impurity_decrease min_samples_leaf min_samples_split subsample tol "
+        "min_weight_fraction_leaf n_iter_no_change random_state validation_fraction verbose "
+        "warm_start",
+    ),
+    "sklearn.HistGradientBoosting": Parameters(
+        varies="max_iter",
+        fixed="categorical_features class_weight early_stopping interaction_cst learning_rate "
+        "l2_regularization loss max_bins max_depth max_features max_leaf_nodes min_samples_leaf "
+        "monotonic_cst n_iter_no_change quantile random_state scoring tol validation_fraction "
+        "verbose warm_start",
+    ),
+    "lightgbm.LGBM": Parameters(
+        varies="n_estimators",
+        fixed="boosting_type class_weight colsample_bytree importance_type learning_rate n_jobs "
+        "max_depth min_child_samples min_child_weight min_split_gain num_leaves objective "
+        "random_state reg_alpha reg_lambda subsample subsample_for_bin subsample_freq "
+        # The rest are not in its signature: it passes them on to the booster.
+        "alpha bagging_fraction bagging_freq bagging_seed boost_from_average cat_l2 cat_smooth "
+        "colsample_bynode data_sample_strategy deterministic extra_trees feature_fraction "
+        "feature_fraction_seed force_col_wise force_row_wise is_unbalance lambda_l1 lambda_l2 "
+        "max_bin max_delta_step metric min_data_in_bin min_data_in_leaf min_gain_to_split "
+        "min_sum_hessian_in_leaf monotone_constraints num_threads path_smooth scale_pos_weight "
+        "seed tweedie_variance_power verbose verbosity",
+    ),
+    "xgboost.XGB": Parameters(
+        varies="n_estimators",
+        fixed="base_score booster colsample_bylevel colsample_bynode colsample_bytree device "
+        "enable_categorical eval_metric feature_types feature_weights gamma grow_policy missing "
+        "importance_type interaction_constraints learning_rate max_bin max_cat_threshold n_jobs "
+        "max_cat_to_onehot max_delta_step max_depth max_leaves min_child_weight multi_strategy "
+        "monotone_constraints num_parallel_tree objective random_state reg_alpha reg_lambda "
+        "sampling_method scale_pos_weight subsample tree_method validate_parameters verbosity "
+        "alpha eta huber_slope lambda nthread num_class seed tweedie_variance_power "
+        "use_label_encoder",
+        declined="callbacks early_stopping_rounds",
+    ),
 }
-LIGHTGBM_LENGTHS = {
-    *("num_iterations", "num_iteration", "n_iter", "num_tree", "num_trees", "num_round"),
-    *("num_rounds", "nrounds", "num_boost_round", "max_iter"),
+FIT_KEYWORDS = {
+    *("sample_weight", "base_margin", "init_score", "categorical_feature", "feature_name"),
+    *("eval_set", "eval_X", "eval_y", "eval_metric", "verbose", "X_val", "y_val"),
 }
-LIGHTGBM_KINDS = ("boosting_type", "boosting", "boost")
-FOREIGN_STOPPING = {
-    *("early_stopping_round", "early_stopping_rounds", "early_stopping", "n_iter_no_change"),
-    *("callbacks", "rate_drop", "one_drop", "pred_early_stop"),
-}
+"""None of these makes a stage depend on how many will follow, as a callback could."""
 
 
 class Boosting(Shortcut):
-    """LightGBM and XGBoost are recognised by name, and never imported."""
+    """LightGBM and XGBoost are never imported here."""
 
     types: ClassVar = {
-        f"{family}{kind}": (length,)
-        for family, length in LENGTHS.items()
+        f"{family}{kind}": parameters
+        for family, parameters in FAMILIES.items()
         for kind in ("Classifier", "Regressor")
     }
     shares = "the longest model, whose first stages are each shorter one"
@@ -50,50 +82,50 @@ class Boosting(Shortcut):
     def refusal(self, step: Step) -> str:
         if not is_count(self._length(step)):
             return "its number of stages is not a positive integer"
-        if _library(step) == "sklearn":
-            return ""
-        if any(step[name] is not None for name in LIGHTGBM_LENGTHS):
-            return "an alias overrides n_estimators"
-        if any(step[name] for name in FOREIGN_STOPPING):
-            return "it stops early, drops trees or has callbacks"
-        kinds = {step[name] for name in (*LIGHTGBM_KINDS, "booster")}
-        plain = kinds <= {None, "gbdt", "gbrt", "goss", "gbtree"}
+        kind = step["boosting_type"] or step["booster"]
+        plain = kind in (None, "gbdt", "gbrt", "goss", "gbtree")
         return "" if plain else "its later stages change the earlier ones"
 
     def _length(self, step: Step) -> Any:
-        return step[self.types[qualified(step.template)][0]]
+        return step[self.types[class_of(step.template)].varies[0]]
 
     def fit(self, steps: Sequence[Step], sample: Sample) -> Iterator[Models]:
-        library, lengths = _library(steps[0]), [int(self._length(step)) for step in steps]
-        if library == "sklearn":
-            weights_of(sample)  # a monitor could stop at a stage that depends on the length
-        elif sample.params.keys() & {"callbacks", "init_model", "xgb_model"}:
-            raise Declined("it has callbacks, or continues another model")
-        model = sample.fit(steps[int(np.argmax(lengths))])
+        if others := sample.params.keys() - FIT_KEYWORDS:
+            raise Declined(f"it has the fit parameter {min(others)}")
+        library = class_of(steps[0].template).partition(".")[0]
+        lengths = [int(self._length(step)) for step in steps]
+        longest = steps[int(np.argmax(lengths))]
+        limits: list[dict[str, Any]]
+        if library == "lightgbm":
+            model, kept = _fit_lightgbm(longest, sample)
+            limits = [{"num_iteration": kept[length - 1]} for length in lengths]
+        else:
+            model = sample.fit(longest)
+            limits = [{"iteration_range": (0, length)} for length in lengths]
 
         def on(X: Any, rows: Array) -> Respond:
+            offsets = sample.offsets_at(rows)
+
             def respond(method: str, members: slice) -> list[Any]:
+                if method == "predict_log_proba":
+                    return [np.log(proba) for proba in respond("predict_proba", members)]
                 if library == "sklearn":
                     return _staged(getattr(model, f"staged_{method}")(X), lengths[members], method)
-                limit = _lightgbm_limit if library == "lightgbm" else _xgboost_limit
-                return [getattr(model, method)(X, **limit(length)) for length in lengths[members]]
+                return [getattr(model, method)(X, **limit, **offsets) for limit in limits[members]]
 
             return respond
 
-        methods = methods_of(model) - {"predict_log_proba"}
-        yield Models(range(len(steps)), methods, on, getattr(model, "classes_", None))
+        yield Models(range(len(steps)), methods_of(model), on, getattr(model, "classes_", None))
 
 
-def _library(step: Step) -> str:
-    return qualified(step.template).partition(".")[0]
+def _fit_lightgbm(step: Step, sample: Sample) -> tuple[Any, list[int]]:
+    """The model, and how many stages it had after each round.
 
-
-def _lightgbm_limit(length: int) -> dict[str, Any]:
-    return {"num_iteration": length}
-
-
-def _xgboost_limit(length: int) -> dict[str, Any]:
-    return {"iteration_range": (0, length)}
+    LightGBM discards a round that finds no split. Under sampling, later rounds add stages again.
+    """
+    kept: list[int] = []
+    callbacks = [lambda state: kept.append(state.model.current_iteration())]
+    return replace(sample, params={**sample.params, "callbacks": callbacks}).fit(step), kept
 
 
 def _staged(stages: Iterator[Array], lengths: list[int], method: str) -> list[Any]:
@@ -101,7 +133,8 @@ def _staged(stages: Iterator[Array], lengths: list[int], method: str) -> list[An
     found, wanted = {}, set(lengths)
     for length, last in enumerate(islice(stages, max(lengths)), 1):
         if length in wanted:
-            found[length] = last.copy()
+            found[length] = np.array(last, ndmin=1)
+    last = np.atleast_1d(last)  # one row's class comes as a scalar
     outputs = [found.get(length, last) for length in lengths]
     binary = method == "decision_function" and last.shape[1:] == (1,)
     return [output[:, 0] for output in outputs] if binary else outputs

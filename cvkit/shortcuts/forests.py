@@ -8,14 +8,22 @@ import numpy as np
 from sklearn.utils import check_array, get_tags
 
 from cvkit.shortcuts.base import Declined, Models, Respond, Sample, Shortcut, Step, is_count
+from cvkit.shortcuts.parameters import Parameters
 from cvkit.splitters.rows import Array
 
 FORESTS = ("RandomForest", "ExtraTrees")
+PARAMETERS = Parameters(
+    varies="n_estimators",
+    fixed="bootstrap ccp_alpha class_weight criterion max_depth max_features max_leaf_nodes "
+    "max_samples min_impurity_decrease min_samples_leaf min_samples_split monotonic_cst n_jobs "
+    "min_weight_fraction_leaf oob_score random_state verbose warm_start",
+    declined="categorical_features",  # the forest encodes these before its trees see X
+)
 
 
 class Forests(Shortcut):
     types: ClassVar = {
-        f"sklearn.{forest}{kind}": ("n_estimators",)
+        f"sklearn.{forest}{kind}": PARAMETERS
         for forest in FORESTS
         for kind in ("Classifier", "Regressor")
     }
@@ -46,11 +54,14 @@ class Forests(Shortcut):
 
             def respond(method: str, members: slice) -> Array:
                 outputs = means(tuple(sizes[members].tolist()))
+                if method == "predict_log_proba":
+                    with np.errstate(divide="ignore"):
+                        return np.asarray(np.log(outputs))
                 if method != "codes":
                     return outputs
                 return np.asarray(np.unique(sample.target.codes)[outputs.argmax(axis=2)])
 
             return respond
 
-        methods = ("codes", "predict_proba") if labelled else ("predict",)
+        methods = ("codes", "predict_proba", "predict_log_proba") if labelled else ("predict",)
         yield Models(range(len(steps)), methods, on, getattr(forest, "classes_", None))

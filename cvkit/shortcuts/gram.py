@@ -93,7 +93,7 @@ class Totals:
     ) -> "Totals | None":
         if X.dtype != float or X.shape[1] > len(X) // 2 or len(splits) < 3 or splits.forward:
             return None
-        centre = np.concatenate([X.mean(axis=0), Y.mean(axis=0)]) * intercept
+        centre = np.concatenate([_mean(X, weight), _mean(Y, weight)]) * intercept
         return cls(X, Y, weight, intercept, centre, _products(X, Y, weight, centre, None))
 
     def without(self, split: Split) -> Moments | None:
@@ -115,6 +115,11 @@ class Totals:
         p, means = self.X.shape[1], self.centre + shift
         xx, xy = np.ascontiguousarray(products[:p, :p]), products[:p, p:]
         return Moments(xx, xy, products.diagonal()[p:], means[:p], means[p:], float(weight))
+
+
+def _mean(values: Array, weight: Array | None) -> Array:
+    """Unlike `np.average`, this makes no weighted copy of the values."""
+    return np.asarray(values.mean(axis=0) if weight is None else weight @ values / weight.sum())
 
 
 def _products(X: Array, Y: Array, weight: Array | None, centre: Array, rows: Array | None) -> Array:

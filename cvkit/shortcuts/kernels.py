@@ -18,13 +18,15 @@ from cvkit.shortcuts.base import (
     is_amount,
     is_count,
     methods_of,
-    qualified,
     weights_of,
 )
 from cvkit.shortcuts.kernel_space import KernelSpace, checked
+from cvkit.shortcuts.parameters import Parameters
+from cvkit.utils.identity import class_of
 
 KERNELS = ("rbf", "linear", "poly", "polynomial")
 """For KernelRidge. Under all but the first, a last bit often moves where libsvm stops."""
+LIBSVM = "cache_size coef0 degree kernel max_iter shrinking tol verbose"
 FEW_ROWS = 500
 MOST_CONDITION = 1e9
 MOST_ROUNDING = 1e-12
@@ -33,9 +35,14 @@ MOST_ROUNDING = 1e-12
 
 class Kernels(Shortcut):
     types: ClassVar = {
-        "sklearn.SVC": ("C", "gamma", "class_weight"),
-        "sklearn.SVR": ("C", "gamma", "epsilon"),
-        "sklearn.KernelRidge": ("alpha", "gamma", "degree", "coef0"),
+        "sklearn.SVC": Parameters(
+            varies="C gamma class_weight",
+            fixed=f"{LIBSVM} break_ties decision_function_shape probability random_state",
+        ),
+        "sklearn.SVR": Parameters(varies="C gamma epsilon", fixed=LIBSVM),
+        "sklearn.KernelRidge": Parameters(
+            varies="alpha gamma degree coef0", fixed="kernel", declined="kernel_params"
+        ),
     }
     shares = "one distance matrix for every gamma, and one kernel for every C or alpha"
     divisible = True
@@ -104,4 +111,4 @@ def _pays(group: Sequence[Step], n_shapes: int, X: Any, sample: Sample) -> bool:
 
 
 def _is_ridge(step: Step) -> bool:
-    return qualified(step.template) == "sklearn.KernelRidge"
+    return class_of(step.template) == "sklearn.KernelRidge"

@@ -29,15 +29,20 @@ from cvkit.shortcuts.gram import (
     predict_block,
     shared_moments,
 )
+from cvkit.shortcuts.parameters import Parameters
 from cvkit.splitters.rows import Array
 from cvkit.splitters.splits import Splits
 
+FIXED = "copy_X fit_intercept max_iter positive precompute random_state selection tol warm_start"
 FEATURES_PER_FIT = 100
 """With this many features, a Gram matrix takes about as long as a quick fit without one."""
 
 
 class Lasso(Shortcut):
-    types: ClassVar = {"sklearn.Lasso": ("alpha",), "sklearn.ElasticNet": ("alpha", "l1_ratio")}
+    types: ClassVar = {
+        "sklearn.Lasso": Parameters(varies="alpha", fixed=FIXED),
+        "sklearn.ElasticNet": Parameters(varies="alpha l1_ratio", fixed=FIXED),
+    }
     shares = "one Gram matrix for every alpha and l1_ratio"
     divisible = True
 

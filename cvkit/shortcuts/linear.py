@@ -32,9 +32,11 @@ from cvkit.shortcuts.gram import (
     shared_moments,
 )
 from cvkit.shortcuts.ordinary import transformed
+from cvkit.shortcuts.parameters import Parameters
 from cvkit.splitters.rows import Array
 from cvkit.splitters.splits import Splits
 
+RIDGE = "copy_X fit_intercept max_iter random_state solver tol"
 ILL_CONDITIONED = "the columns are too nearly dependent"
 CLOSE_CALL = 1e-12
 """Class scores this close could be ordered either way by rounding."""
@@ -42,15 +44,19 @@ CLOSE_CALL = 1e-12
 
 class Linear(Shortcut):
     types: ClassVar = {
-        "sklearn.Ridge": ("alpha",),
-        "sklearn.RidgeClassifier": ("alpha",),
-        "sklearn.LinearRegression": (),
+        "sklearn.Ridge": Parameters(varies="alpha", fixed=RIDGE, declined="positive"),
+        "sklearn.RidgeClassifier": Parameters(
+            varies="alpha", fixed=f"{RIDGE} class_weight", declined="positive"
+        ),
+        "sklearn.LinearRegression": Parameters(
+            fixed="copy_X fit_intercept n_jobs tol", declined="positive"
+        ),
     }
     shares = "one matrix of products for every alpha"
     fewest = 1
 
     def refusal(self, step: Step) -> str:
-        if step["positive"] or step["solver"] not in (None, "auto", "cholesky"):
+        if step["solver"] not in (None, "auto", "cholesky"):
             return "its solver is not the direct one"
         return "" if is_amount(_alpha(step)) else "alpha is not one non-negative number"
 

@@ -25,11 +25,14 @@ from cvkit.shortcuts.base import (
     row_blocks,
 )
 from cvkit.shortcuts.graph import SPARE, Graph
+from cvkit.shortcuts.parameters import Parameters
 from cvkit.shortcuts.votes import Neighbourhood, vote
 from cvkit.splitters.rows import Array, renumber
 from cvkit.splitters.splits import Splits
 
-VARIES = ("n_neighbors", "weights")
+PARAMETERS = Parameters(
+    varies="n_neighbors weights", fixed="algorithm leaf_size metric metric_params n_jobs p"
+)
 ROW_WISE_METRICS = ("manhattan", "cityblock", "l1", "chebyshev", "minkowski", "precomputed")
 WITNESSES = 16
 """Rows added to a small query, to see whether it rounds as the full one did."""
@@ -38,8 +41,8 @@ EUCLIDEAN = ("euclidean", "l2")
 
 class Neighbours(Shortcut):
     types: ClassVar = {
-        "sklearn.KNeighborsClassifier": VARIES,
-        "sklearn.KNeighborsRegressor": VARIES,
+        "sklearn.KNeighborsClassifier": PARAMETERS,
+        "sklearn.KNeighborsRegressor": PARAMETERS,
     }
     shares = "one neighbour query for every k and both weightings"
     fewest = 1
@@ -82,6 +85,8 @@ class Neighbours(Shortcut):
         ballot = _Ballot.of(steps, whole)
         n_rows = len(ballot.labels)
         members = np.flatnonzero(ballot.ks < n_rows)
+        if not len(members):
+            return
         ballot = ballot.among(members)
         depth = min(int(ballot.ks.max()) + SPARE, n_rows - 1)
         graph = Graph.of(steps[0], whole.X, depth + 1)

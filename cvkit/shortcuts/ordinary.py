@@ -4,31 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sklearn import config_context
-from sklearn.pipeline import Pipeline
 
 from cvkit.metrics.target import Target
-from cvkit.shortcuts.base import Models, Respond, Sample, Shortcut, Step, methods_of, qualified
+from cvkit.shortcuts.base import Models, Respond, Sample, Shortcut, Step, methods_of
 from cvkit.splitters.rows import Array
-
-
-def find_last_step(estimator: Any) -> tuple[Any, str]:
-    """The estimator at the end of any pipelines, and the prefix of its parameters' names."""
-    prefix = ""
-    while isinstance(estimator, Pipeline) and estimator.steps:
-        name, estimator = estimator.steps[-1]
-        prefix += f"{name}__"
-    return estimator, prefix
-
-
-def last_step(estimator: Any) -> Any:
-    return find_last_step(estimator)[0]
-
-
-def scoring_step(estimator: Any) -> Any:
-    """The estimator whose `score` is the score of this one. A subclass may have its own."""
-    while qualified(estimator) in ("sklearn.Pipeline", "imblearn.Pipeline") and estimator.steps:
-        estimator = estimator.steps[-1][1]
-    return estimator
+from cvkit.utils.estimators import last_step, respond
 
 
 def check_usable(estimator: Any) -> None:
@@ -50,7 +30,8 @@ class Ordinary(Shortcut):
         fitted = step.template if step.skipped else self._fit(step, sample)
 
         def on(X: Any, rows: Array) -> Respond:
-            return lambda method, members: [getattr(fitted, method)(step.lend(X))]
+            offsets = sample.offsets_at(rows)
+            return lambda method, members: [respond(fitted, method, step.lend(X), offsets)]
 
         classes = getattr(fitted, "classes_", None)
         yield Models([0], methods_of(fitted), on, classes, estimator=fitted, ordinary=True)

@@ -9,18 +9,26 @@ from scipy.sparse import issparse
 from sklearn.utils import _safe_indexing
 
 from cvkit.shortcuts.base import Declined, Sample, Shortcut, Step, is_amount, is_count
+from cvkit.shortcuts.parameters import Parameters
 
 EXACT = ("full", "covariance_eigh")
 PER_COMPONENT = ("explained_variance_", "explained_variance_ratio_", "singular_values_")
 
 
 class Components(Shortcut):
-    types: ClassVar = {"sklearn.PCA": ("n_components",)}
+    types: ClassVar = {
+        "sklearn.PCA": Parameters(
+            varies="n_components",
+            fixed="iterated_power n_oversamples power_iteration_normalizer random_state svd_solver "
+            "tol whiten",
+            declined="copy",
+        )
+    }
     shares = "one decomposition for every n_components"
 
     def refusal(self, step: Step) -> str:
-        if step["svd_solver"] not in ("auto", *EXACT) or not step["copy"]:
-            return "its solver is approximate, or overwrites its input"
+        if step["svd_solver"] not in ("auto", *EXACT):
+            return "its solver is approximate"
         size = step["n_components"]
         usable = size is None or is_count(size) or (is_amount(size) and 0 < size < 1)
         return "" if usable else "n_components is neither a count nor a share"

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from cvkit.shortcuts.base import Shortcut, Step, class_name
+from cvkit.shortcuts.base import Shortcut, Step
 from cvkit.shortcuts.bayes import Bayes
 from cvkit.shortcuts.boosting import Boosting
 from cvkit.shortcuts.forests import Forests
@@ -13,6 +13,7 @@ from cvkit.shortcuts.neighbours import Neighbours
 from cvkit.shortcuts.ordinary import ORDINARY
 from cvkit.shortcuts.pca import Components
 from cvkit.shortcuts.univariate import Univariate
+from cvkit.utils.identity import class_of, inherits
 
 SHORTCUTS: tuple[Shortcut, ...] = (
     Neighbours(),
@@ -25,15 +26,15 @@ SHORTCUTS: tuple[Shortcut, ...] = (
     Univariate(),
     Components(),
 )
+SERVED = {name: shortcut for shortcut in SHORTCUTS for name in shortcut.types}
 
 
 def find_shortcut(step: Step) -> tuple[Shortcut, Collection[str], str]:
     """The shortcut for a step, the parameters that may vary under it, and any refusal."""
-    for shortcut in SHORTCUTS:
-        varies = shortcut.varies(step)
-        if varies is not None:
-            refusal = shortcut.refusal(step)
-            return (ORDINARY, (), refusal) if refusal else (shortcut, varies, "")
-    parents = {class_name(kind) for kind in type(step.template).__mro__}
-    related = any(parents & set(shortcut.types) for shortcut in SHORTCUTS)
-    return ORDINARY, (), "it is a subclass, which may behave differently" if related else ""
+    name = class_of(step.template)
+    if name not in SERVED:
+        related = inherits(step.template, SERVED)
+        return ORDINARY, (), "it is a subclass, which may behave differently" if related else ""
+    shortcut = SERVED[name]
+    refusal = step.refusal(shortcut.types[name]) or shortcut.refusal(step)
+    return (ORDINARY, (), refusal) if refusal else (shortcut, shortcut.types[name].varies, "")

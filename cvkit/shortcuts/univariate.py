@@ -5,10 +5,14 @@ from copy import copy
 from typing import Any, ClassVar
 
 from cvkit.shortcuts.base import Declined, Sample, Shortcut, Step, is_amount, is_count
+from cvkit.shortcuts.parameters import Parameters
 
 
 class Univariate(Shortcut):
-    types: ClassVar = {"sklearn.SelectKBest": ("k",), "sklearn.SelectPercentile": ("percentile",)}
+    types: ClassVar = {
+        "sklearn.SelectKBest": Parameters(varies="k", fixed="score_func"),
+        "sklearn.SelectPercentile": Parameters(varies="percentile", fixed="score_func"),
+    }
     shares = "one scoring of the features for every k or percentile"
 
     def refusal(self, step: Step) -> str:

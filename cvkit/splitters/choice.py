@@ -31,7 +31,7 @@ class Choice:
 
     splitter: Any
     note: str = ""
-    shuffled_by_default: bool = False
+    default: bool = False
     in_sequence: bool = False
     """Neighbouring rows are dependent, and the folds keep them together."""
 
@@ -66,7 +66,7 @@ def choose_splitter(
     k = min(DEFAULT_FOLDS, count_units(n_rows, groups, 2, "Cross-validation"))
     if order == SERIAL:
         note = f"{order} The folds keep that order, since shuffling would flatter. {WAYS_OUT}"
-        choice = Choice(KFold(k), note, in_sequence=True)
+        choice = Choice(KFold(k), note, default=True, in_sequence=True)
     else:
         note = order and f"{order} The folds are shuffled. {WAYS_OUT}"
         choice = Choice(KFoldSplit(k, stratify=stratify, random_state=seed), note, True)

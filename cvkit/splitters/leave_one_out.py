@@ -3,12 +3,14 @@
 from typing import Any
 
 import numpy as np
+from sklearn.model_selection import LeaveOneOut
 
 from cvkit.splitters.base import Pairs, Splitter, count_units, hold_out
 from cvkit.splitters.rows import Array, count_rows, encode
 
 
-class LeaveOneOutSplit(Splitter):
+# As a LeaveOneOut it is refused wherever scikit-learn knows that single rows cannot serve.
+class LeaveOneOutSplit(Splitter, LeaveOneOut):  # type: ignore[misc]
     """Test each row in turn, or each group when groups are given.
 
     Examples

@@ -1,7 +1,7 @@
 """The splits of one search: checked once, and held in little memory."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -12,6 +12,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from cvkit.splitters.base import Splitter, count_units
 from cvkit.splitters.leave_one_out import LeaveOneOutSplit
 from cvkit.splitters.rows import Array, count_rows
+from cvkit.utils.identity import class_of
 
 MOST_STORED_POSITIONS = 2**22
 
@@ -82,9 +83,18 @@ class Splits:
 
 
 def make_splits(
-    splitter: Any, X: Any, y: Any, params: Mapping[str, Any], groups: Array | None
+    splitter: Any,
+    X: Any,
+    y: Any,
+    params: Mapping[str, Any],
+    groups: Array | None,
+    *,
+    apart: bool = True,
 ) -> Splits:
-    """Run a splitter and check its splits. `groups` are codes; `params` go to `split`."""
+    """Run a splitter and check its splits. `groups` are codes; `params` go to `split`.
+
+    Without `apart`, as for a model that does not learn from y, a row may be on both sides.
+    """
     n_rows = count_rows(X)
     by_row = type(splitter) is LeaveOneOutSplit and params.get("groups") is None
     if by_row or (type(splitter) is LeaveOneOut and groups is None):
@@ -93,12 +103,12 @@ def make_splits(
         once = np.ones(n_rows, dtype=np.intp)
         return Splits(n_rows, n_rows, source, once, (range(n_rows),), True, False, True)
     declared = bool(get_routing_for_object(splitter).consumes("split", ["groups"]))
-    if not declared and type(splitter).__module__.startswith("sklearn.model_selection._"):
+    if not declared and class_of(splitter).startswith("sklearn."):
         params = {name: value for name, value in params.items() if name != "groups"}
 
     def generate() -> Iterator[Split]:
         for index, (train, test) in enumerate(splitter.split(X, y, **params)):
-            yield _checked(index, train, test, n_rows, apart=y is not None)
+            yield _checked(index, train, test, n_rows, apart=apart and y is not None)
 
     splits = collect(generate(), n_rows, generate if isinstance(splitter, Splitter) else None)
     if hasattr(splitter, "get_n_splits"):
@@ -145,6 +155,13 @@ def collect(
         forward=bool(forward) and count > 1,
         leave_one_out=by_row and count == n_rows,
     )
+
+
+def only_testing(splits: Splits, tested: Callable[[Array], Array]) -> Splits:
+    """The same training sets with some of their test rows. A split left with none is omitted."""
+    parts = (Split(splits.n_rows, tested(split.test), split.train) for split in splits)
+    kept = collect((split for split in parts if len(split.test)), splits.n_rows)
+    return replace(kept, partitions=splits.partitions)
 
 
 def _trains_on_the_rest(split: Split) -> bool:

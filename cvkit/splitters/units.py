@@ -17,6 +17,8 @@ class Units:
     of_row: Array
     count: int
     name: str
+    groups: Array | None = None
+    """Each row's group, if the units are groups or blocks of them."""
 
 
 def make_units(tested: Array, groups: Array | None = None, times: Array | None = None) -> Units:
@@ -41,4 +43,4 @@ def make_units(tested: Array, groups: Array | None = None, times: Array | None =
         count, name = N_BLOCKS, f"random blocks of {name}"
     of_row = np.zeros(len(tested), dtype=np.intp)
     of_row[rows] = codes
-    return Units(of_row, count, name)
+    return Units(of_row, count, name, groups if times is None else None)

@@ -165,7 +165,7 @@ def _check_bootstrap(problem: Problem, correction: str | None) -> None:
 
 def _fit_all_rows(problem: Problem, *, keep: bool) -> Search:
     rows = np.arange(problem.scheme.splits.n_rows)
-    splits = collect([Split(len(rows), rows, rows)], len(rows))
+    splits = collect([Split(len(rows), problem.target.scored(rows), rows)], len(rows))
     scheme = replace(problem.scheme, splits=splits)
     return Search(problem.on(scheme), Options(keep=keep)).run()
 
@@ -180,7 +180,7 @@ def _correct(
     if correction == "burman":
         on_all = (offset - search.ledgers[ALL_ROWS].scores[SINGLE][0]) ** power
         sizes = [measure.weight[split.test].sum() for split in search.splits]
-        weights = sizes if measure.how is How.POOLED else None
+        weights = sizes if measure.how in (How.POOLED, How.WEIGHTED) else None
         value = corrections.burman(*known, float(np.average(on_all, weights=weights)))
     elif correction == ".632":
         value = corrections.point632(*known)
@@ -193,8 +193,9 @@ def _mismatched_losses(whole: Search, seed: int) -> Array:
     """The full fit's losses with its predictions rotated against the targets, by every step."""
     measure = whole.ledger.measure(SINGLE).per_fold()
     assert measure.reading.metric is not None
-    classes, n_rows = measure.target.classes, whole.splits.n_rows
-    _, responses = join_responses(whole.ledger.sheets, 0, classes)
+    classes = measure.target.classes
+    folds, responses = join_responses(whole.ledger.sheets, 0, classes)
+    n_rows = len(folds.rows)
     ((method, outputs),) = responses.arrays(
         [responses.choose(measure.reading.metric.methods)]
     ).items()
@@ -206,6 +207,8 @@ def _mismatched_losses(whole: Search, seed: int) -> Array:
     scores = []
     for block in row_blocks(len(shifts), outputs.size):
         rotated = outputs[order[(rows[:, None] + shifts[block]) % n_rows], 0]
-        marks = measure.mark(Folds.of(0, rows), Responses.from_arrays({method: rotated}, classes))
+        marks = measure.mark(
+            Folds.of(0, folds.rows), Responses.from_arrays({method: rotated}, classes)
+        )
         scores.append(marks.scores[0])
     return np.asarray(measure.reading.scale.offset - np.concatenate(scores))

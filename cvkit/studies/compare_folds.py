@@ -129,9 +129,7 @@ def compare_folds(
 
 def _loss_of_each_repeat(problem: Problem, n_jobs: int | None) -> list[float]:
     # As under the default folds R² is pooled, or it would fall with the folds' size alone.
-    scheme = replace(
-        problem.scheme, choice=replace(problem.scheme.choice, shuffled_by_default=True)
-    )
+    scheme = replace(problem.scheme, choice=replace(problem.scheme.choice, default=True))
     every, source, losses = scheme.splits, iter(scheme.splits), []
     for folds in every.rounds:
         splits = (

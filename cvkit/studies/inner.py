@@ -10,12 +10,13 @@ from sklearn.model_selection import TimeSeriesSplit
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from cvkit.engine.candidates import Candidate
+from cvkit.engine.delegation import Delegate
 from cvkit.engine.problem import Problem, pose
 from cvkit.metrics.scorers import is_multimetric, known_score, routing_enabled
-from cvkit.shortcuts.ordinary import find_last_step, last_step, scoring_step
 from cvkit.splitters.bootstrap import BootstrapSplit
 from cvkit.splitters.rolling import RollingOriginSplit
 from cvkit.splitters.rows import count_rows
+from cvkit.utils.estimators import find_last_step, is_search, last_step, scoring_step
 
 FORWARD_SPLITS = 3
 """Inside forward splits, whose first training set is short."""
@@ -24,11 +25,11 @@ FORWARD_SPLITS = 3
 def find_search(estimator: Any) -> Any:
     """The CVTuner or scikit-learn search that an estimator is or ends in; else None."""
     final = last_step(estimator)
-    return final if all(hasattr(final, name) for name in ("estimator", "cv", "refit")) else None
+    return final if is_search(final) else None
 
 
 def is_tuner(search: Any) -> bool:
-    return hasattr(search, "optimism")
+    return isinstance(search, Delegate)
 
 
 def runs_forward(cv: Any) -> bool:

@@ -10,6 +10,7 @@ from cvkit.engine.arguments import check_arguments
 from cvkit.inference.evidence import Evidence
 from cvkit.inference.optimism import N_RESAMPLES, LossRange, estimate_optimism
 from cvkit.inference.selection import Rule
+from cvkit.inference.trials import effective_size
 from cvkit.report.display import Displayed, Layout, interval, number
 from cvkit.splitters.rows import Array, Seed, check_count, draw_seed, group_codes
 from cvkit.splitters.units import make_units
@@ -36,6 +37,8 @@ class SelectionOptimism(Displayed):
             ("Corrected loss", f"{number(self.corrected_loss)}, {bounds}"),
         ]
         notes = ["It takes at least 2 rows or groups."] * math.isnan(self.optimism)
+        if not notes and math.isnan(self.interval[0]):
+            notes = ["Every draw has the same loss, so its spread is unknown."]
         return Layout("Selection optimism", facts, notes=notes)
 
 
@@ -93,7 +96,8 @@ def selection_optimism(
     matrix = matrix if len(eligible) == matrix.shape[1] else matrix[:, eligible]
     limits = LossRange(0.0 if matrix.min() >= 0 else -math.inf)
     if ((matrix == 0) | (matrix == 1)).all():
-        limits = LossRange(0.0, 1.0, len(matrix))
+        trials = effective_size(np.ones(len(matrix)), codes)
+        limits = LossRange(0.0, 1.0, trials, trials, 1.0)
     means = matrix.mean(axis=0)
     best = int(Rule().pick(means))
     estimate = estimate_optimism(

@@ -34,7 +34,7 @@ def test_only_the_listed_items_fail(tmp_path):
     module = "sklearn.model_selection.tests.test_search"
     subprocess.run([sys.executable, *command, module], cwd=tmp_path, env=environment, check=False)
     result = json.loads(report.read_text())
-    callbacks = {name: CALLBACKS for name in result["failed"] if "test_search_callbacks_" in name}
+    callbacks = {name: CALLBACKS for name in result["failed"] if "test_search_callback" in name}
     assert all("set_callbacks" in result["failed"][name] for name in callbacks)
     assert sorted(result["failed"]) == sorted(EXPECTED | callbacks)
     assert len(set(result["reached"]) - set(result["failed"])) >= 65

@@ -4,6 +4,8 @@ import signal
 import subprocess
 import sys
 import threading
+import types
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -197,6 +199,25 @@ def test_the_key_sees_a_function_in_the_users_module(tmp_path, monkeypatch, use)
         monkeypatch.delitem(sys.modules, "users_tools", raising=False)
         keys.add(key_of("import users_tools\n" + CODE.replace("return 3", use)))
     assert len(keys) == 2
+
+
+@pytest.mark.parametrize(
+    "loss",
+    [
+        "lambda y, p: helper(y - p, config)",
+        "partial(lambda y, p, given: helper(y - p, given), given=config)",
+        "lambda y, p: abs(y - p) * getattr(config, 'UNDER')",
+    ],
+)
+def test_the_key_sees_a_module_that_is_handed_on(tmp_path, loss):
+    config = types.ModuleType("config")
+    space = {"__name__": "__main__", "config": config, "partial": partial}
+    exec(f"def helper(error, settings): return abs(error) * settings.UNDER\nloss = {loss}", space)
+    fits = []
+    for config.UNDER in (1, 5, 1):
+        config.UNREAD = threading.Lock()
+        fits.append(search(tmp_path, loss=space["loss"]).fit(X, Y).n_fits_)
+    assert fits == [12, 12, 0]
 
 
 def test_the_key_reads_values_not_memory_layout():

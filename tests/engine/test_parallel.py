@@ -1,14 +1,19 @@
 import os
 import re
 import signal
+import threading
 import time
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 
+import dask
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 from joblib import parallel_config
 from sklearn.base import clone
 from sklearn.datasets import load_diabetes
+from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import Pipeline
@@ -19,7 +24,7 @@ from sklearn.tree import DecisionTreeRegressor
 from cvkit import CVTuner, HoldoutSplit, KFoldSplit
 from cvkit.engine.schedule import Task, divide
 from tests.engine.test_plan import plan_of
-from tests.support import assert_identical
+from tests.support import assert_identical, warnings_of
 
 X, Y = load_diabetes(return_X_y=True)
 PIPELINE = Pipeline([("scale", StandardScaler()), ("m", Ridge())])
@@ -69,10 +74,41 @@ def test_progress(capsys, n_jobs):
     assert len(re.findall(r"\[split \d\] alpha=[\d.]+: score=", capsys.readouterr().out)) == 6
 
 
+def test_fits_that_overlap_in_threads_leave_warnings_as_they_were():
+    started, finished = (threading.Event(), threading.Event()), threading.Event()
+
+    class Waiting(DummyRegressor):
+        """The first fit to start is the first to end."""
+
+        def fit(self, X, y):
+            started[self.constant].set()
+            (finished if self.constant else started[1]).wait(20)
+            warnings.warn(f"from fit {self.constant}", stacklevel=1)
+            return super().fit(X, y)
+
+    def run(turn):
+        CVTuner(Waiting(constant=turn), {}, cv=2, refit=False).fit(X, Y)
+        finished.set()
+
+    def overlap():
+        hook = warnings.showwarning
+        with ThreadPoolExecutor(2) as pool:
+            first = pool.submit(run, 0)
+            started[0].wait(20)
+            pool.submit(run, 1).result(), first.result()
+        warnings.warn("later", stacklevel=1)
+        return warnings.showwarning is hook
+
+    restored, caught = warnings_of(overlap)
+    assert restored
+    assert sorted(str(w.message) for w in caught) == ["from fit 0", "from fit 1", "later"]
+
+
 @pytest.fixture
 def client():
     options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
     with (
+        dask.config.set({"distributed.scheduler.active-memory-manager.interval": "100ms"}),
         LocalCluster(host="127.0.0.1", silence_logs=50, **options) as cluster,
         Client(cluster) as client,
     ):
@@ -83,7 +119,7 @@ def test_a_dask_cluster_gives_the_serial_result_also_when_a_worker_dies(client, 
     caller = os.getpid()
 
     class Mortal(DecisionTreeRegressor):
-        """The first worker to fit it is killed, while it holds the only copy of the data."""
+        """The first worker to fit it is killed, once Dask has dropped the idle one's data."""
 
         def fit(self, X, y):
             if os.getpid() != caller:
@@ -92,10 +128,11 @@ def test_a_dask_cluster_gives_the_serial_result_also_when_a_worker_dies(client, 
                 except FileExistsError:
                     time.sleep(0.01)
                 else:
+                    time.sleep(3)
                     os.kill(os.getpid(), signal.SIGKILL)
             return super().fit(X, y)
 
-    mortal = CVTuner(Mortal(random_state=0), {"max_depth": [1, 2, 3]}, loss="mse")
+    mortal = CVTuner(Mortal(random_state=0), {"max_depth": [1]}, loss="mse", cv=2)
     for tuner in (TUNER, mortal):
         with parallel_config(backend="dask"):
             remote = clone(tuner).fit(X, Y)

@@ -8,7 +8,7 @@ from benchmarks.calibration.designs import DESIGNS, GATED, Gate
 from benchmarks.calibration.study import DEFAULT, RAW, Errors, run
 
 RACING = next(design for design in DESIGNS if design.name == "racing, noise")
-SIZES = {"KNN regression": 200, "subsets noise": 10}
+SIZES = {"KNN regression": 200, "subsets noise": 10, "KNN regression, groups": 300}
 
 
 @pytest.mark.parametrize(

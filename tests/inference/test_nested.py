@@ -18,6 +18,10 @@ def mse(folds):
     return np.mean([np.mean((y - predicted) ** 2) for y, predicted in folds])
 
 
+def pooled_mse(folds):
+    return mse([np.concatenate(folds, axis=1)])
+
+
 def rmse(folds):
     return np.sqrt(mse(folds))
 
@@ -56,7 +60,7 @@ def naive_nested(X, y, cv, loss_of, *, one_se=False, groups=None):
     [
         (mse, {"loss": "mse"}, 1, None),
         (mse, {"loss": "mse"}, 2, None),
-        (mse, {"loss": "mse"}, 1, np.arange(62) % 13),
+        (pooled_mse, {"loss": "mse"}, 1, np.arange(62) % 13),
         (mse, {"loss": "mse", "selection": "one_se"}, 2, None),
         (mse, {"scoring": ["r2", "neg_mean_squared_error"]}, 1, None),
         (rmse, {"loss": "rmse"}, 1, None),

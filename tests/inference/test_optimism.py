@@ -62,7 +62,7 @@ def test_wilson_against_scipy(errors, level):
     assert_allclose(optimism.wilson(errors / 40, 40, level), expected, atol=1e-12)
 
 
-def slow_bootstrap(losses_of, unit_of_row, pick=np.argmin):
+def slow_bootstrap(losses_of, unit_of_row, pick=np.argmin, choose_by=None):
     """`losses_of` takes how often each row counts, and gives each candidate's loss."""
     n_units, everything = unit_of_row.max() + 1, losses_of(np.ones(len(unit_of_row)))
     winner, chosen, actual = pick(everything), [], []
@@ -70,7 +70,7 @@ def slow_bootstrap(losses_of, unit_of_row, pick=np.argmin):
         counts = np.bincount(draw, minlength=n_units)[unit_of_row]
         if (counts == 0).any():
             left_out = losses_of(counts == 0)
-            chosen.append(left_out[pick(losses_of(counts))])
+            chosen.append(left_out[pick((choose_by or losses_of)(counts))])
             actual.append(left_out[winner])
     gap = max(0, min(np.mean(chosen) - np.mean(actual), max(chosen) - everything[winner]))
     margin = stats.t.ppf(0.975, n_units - 1) * np.std(chosen, ddof=1)
@@ -99,7 +99,8 @@ def test_a_matrix_against_the_slow_bootstrap(n_groups):
     losses, groups = random_losses(), np.arange(60) % n_groups
     centre, margin = slow_bootstrap(mean_of(losses), groups)
     result = selection_optimism(losses, groups=groups)
-    expected = centre, max(centre - margin, 0), centre + margin
+    skew = margin**2 / (2 * centre) if n_groups <= 20 else 0
+    expected = centre, max(centre - margin, 0), centre + margin + skew
     assert_allclose([result.corrected_loss, *result.interval], expected)
 
 
@@ -164,7 +165,10 @@ def test_pooled_r2_is_replayed():
             truth, predicted, sample_weight=counts, multioutput="raw_values"
         )
 
-    centre, margin = slow_bootstrap(losses_of, np.arange(60))
+    # A draw chooses by R² itself, and is judged by Tukey's pseudo-values around it.
+    left_out = np.array([losses_of(np.arange(60) != row) for row in range(60)])
+    pseudo = losses_of(np.ones(60)) + 59 * (left_out.mean(axis=0) - left_out)
+    centre, margin = slow_bootstrap(mean_of(pseudo), np.arange(60), choose_by=losses_of)
     assert_estimate(tuner, centre, centre - margin, centre + margin)
 
 

@@ -6,10 +6,13 @@ from joblib import parallel_config
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from sklearn.base import clone
+from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import KFold, TimeSeriesSplit
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
-from benchmarks.racing import winners
+from benchmarks.racing import regret, winners
 from cvkit import BootstrapSplit, CVTuner, KFoldSplit, LeaveOneOutSplit, selection_optimism
 from cvkit.inference.evidence import Evidence
 from cvkit.inference.racing import clearly_worse
@@ -143,3 +146,13 @@ def test_folds_in_row_order_do_not_drop_on_one_unrepresentative_fold():
     y = np.sort(np.random.default_rng(0).normal(size=500))
     losses = (y[:, None] - [-1.5, 0]) ** 2
     assert tune_matrix(losses, cv=KFold(5), race=True).best_index_ == 1
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_drop_does_not_stand_behind_a_leader_that_turns_wild(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.lognormal(0, 0.6, (300, 1))
+    y = np.sin(2 * x[:, 0]) + 0.2 * rng.normal(size=300)
+    model = make_pipeline(PolynomialFeatures(), StandardScaler(), LinearRegression())
+    full = CVTuner(model, {"polynomialfeatures__degree": range(1, 8)}, loss="mse").fit(x, y)
+    assert regret(full, clone(full).set_params(race=True).fit(x, y).best_index_) <= 1

@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+from lightgbm import LGBMRegressor
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.ensemble import GradientBoostingRegressor
+from sklearn.feature_selection import SelectFpr, f_regression
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold
 from sklearn.neighbors import KNeighborsRegressor
@@ -11,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeRegressor
+from xgboost import XGBRegressor
 
 from cvkit import CVTuner
 from cvkit.inference.selection import Rule, rank
@@ -87,3 +90,17 @@ def test_among_the_equally_simple_the_lowest_loss_wins():
 def test_an_unknown_order_is_refused_before_any_fit(estimator, grid, options, message):
     with pytest.raises(ValueError, match=message):
         CVTuner(estimator, grid, selection="one_se", **options).fit(*regression())
+
+
+@pytest.mark.parametrize(
+    ("estimator", "name", "values", "expected"),
+    [
+        (LGBMRegressor(verbose=-1), "max_depth", [0, -1, 3, 6], 3),
+        (XGBRegressor(n_estimators=1), "max_depth", [0, 9, None], None),
+        (XGBRegressor(n_estimators=1), "reg_alpha", [None, 1], 1),
+        (SVR(), "max_iter", [-1, 500], 500),
+        (make_pipeline(SelectFpr(f_regression), Ridge()), "selectfpr__alpha", [1, 0.9], 0.9),
+    ],
+)
+def test_values_that_lift_a_limit_or_stand_for_a_default(estimator, name, values, expected):
+    assert simplest(estimator, {name: values}) == {name: expected}

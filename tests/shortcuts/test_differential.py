@@ -2,7 +2,6 @@
 
 import os
 import zlib
-from importlib import import_module
 
 import numpy as np
 import pandas as pd
@@ -12,30 +11,15 @@ from sklearn.base import is_classifier
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils import all_estimators
 from sklearn.utils.validation import has_fit_parameter
 
 from cvkit import BootstrapSplit, CVTuner, KFoldSplit, LeaveOneOutSplit
-from cvkit.shortcuts.registry import SHORTCUTS
+from cvkit.shortcuts.registry import SERVED
+from tests.shortcuts.settings import VARIED, build, other_settings
 from tests.support import assert_same_scores
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 ROUNDS = int(os.environ.get("CVKIT_ROUNDS", "1"))
-SERVED = {name: shortcut for shortcut in SHORTCUTS for name in shortcut.types}
-VALUES = {
-    "n_neighbors": [1, 2, 5, 12, 20],
-    "weights": ["uniform", "distance"],
-    "alpha": [1e-3, 0.05, 3.0],
-    "l1_ratio": [0.3, 1.0],
-    "C": [0.3, 5.0],
-    "gamma": [0.05, 0.4],
-    "n_estimators": [4, 1, 3],
-    "max_iter": [4, 1, 3],
-    "k": [1, 3, "all"],
-    "percentile": [30, 60, 100],
-    "n_components": [1, 3, 0.8, None],
-}
-FIXED = {"random_state": 0, "min_samples_leaf": 2, "min_child_samples": 2, "n_jobs": 1}
 VARIANTS = {
     "KNeighbors": [
         {"p": 1},
@@ -51,22 +35,36 @@ VARIANTS = {
     "SV": [{"shrinking": False}],
     "KernelRidge": [{"kernel": "rbf"}, {"kernel": "poly"}],
     "GradientBoosting": [{"subsample": 0.7}, {"n_iter_no_change": 1, "validation_fraction": 0.3}],
+    "LGBM": [
+        {"subsample": 0.5, "subsample_freq": 1, "min_child_weight": 2},
+        {"colsample_bytree": 0.3, "min_split_gain": 3, "reg_alpha": 2},
+    ],
+    "XGB": [
+        {"subsample": 0.5, "min_child_weight": 2},
+        {"colsample_bytree": 0.3, "colsample_bynode": 0.5, "gamma": 3, "reg_alpha": 2},
+    ],
     "RandomForest": [{"max_samples": 0.6}],
     "PCA": [{"whiten": True}, {"svd_solver": "covariance_eigh"}],
 }
 KINDS = [
     *("plain", "ties", "duplicates", "collinear", "constant", "offset", "float32", "weights"),
+    "zero weights",
     *("rare", "wide", "sparse", "frame", "outputs", "outlier", "bootstrap", "leave-one-out"),
 ]
 
 
-def build(name):
-    package, _, kind = name.partition(".")
-    made = (dict(all_estimators()) if package == "sklearn" else vars(import_module(package)))[
-        kind
-    ]()
-    made.set_params(**{key: value for key, value in FIXED.items() if key in made.get_params()})
-    return made.set_params(verbose=-1) if package == "lightgbm" else made
+DECLINES = {
+    "sklearn.Ridge": {"sparse"},
+    "sklearn.RidgeClassifier": {"sparse"},
+    "sklearn.LinearRegression": {"sparse", "collinear", "constant", "wide", "float32"},
+    "sklearn.Lasso": {"sparse"},
+    "sklearn.ElasticNet": {"sparse"},
+    "sklearn.SVC": {"offset", "zero weights"},
+    "sklearn.SVR": {"offset", "zero weights"},
+    "sklearn.KernelRidge": {"offset", "float32"},
+    "sklearn.PCA": {"sparse"},
+}
+"""The kinds of data that a shortcut is not meant to serve. It has to serve all the others."""
 
 
 def awkward(kind, classifier, rng):
@@ -97,18 +95,18 @@ def awkward(kind, classifier, rng):
     return X, y
 
 
-def search_for(name, kind, rng):
+def search_for(name, kind, rng, settings=None):
     """A search of the served class on one kind of data, plain or with another setting drawn."""
     model = build(name)
     variants = next((v for key, v in VARIANTS.items() if name.split(".")[1].startswith(key)), [])
-    if kind != "plain":
-        model.set_params(**rng.choice([{}, *variants]))
-    grid = {f"m__{key}": VALUES[key] for key in SERVED[name].types[name] if key in VALUES}
+    model.set_params(**(settings or {}) if kind == "plain" else rng.choice([{}, *variants]))
+    grid = {f"m__{key}": VARIED[key] for key in SERVED[name].types[name].varies}
     steps = [("m", model)] + [("last", LinearRegression())] * (not hasattr(model, "predict"))
     if kind not in ("sparse", "offset") and rng.random() < 0.3:
         steps.insert(0, ("scale", StandardScaler()))
     classifier = is_classifier(model)
     X, y = awkward(kind, classifier, rng)
+    y = np.minimum(y, 1) if settings and classifier else y  # some settings are for two classes
     if name == "sklearn.MultinomialNB":
         X, steps = abs(X), steps[-1:]
     scoring = ["neg_mean_squared_error", "neg_mean_absolute_error"]
@@ -123,8 +121,10 @@ def search_for(name, kind, rng):
         "return_train_score": kind != "leave-one-out" and bool(rng.random() < 0.3),
     }
     params = {}
-    if kind in ("weights", "leave-one-out") and has_fit_parameter(steps[-1][1], "sample_weight"):
-        params[f"{steps[-1][0]}__sample_weight"] = rng.choice([0.0, 0.5, 1, 1, 4], len(y))
+    weighted = kind in ("weights", "zero weights", "leave-one-out")
+    if weighted and has_fit_parameter(steps[-1][1], "sample_weight"):
+        least = 0.0 if kind == "zero weights" else 0.1
+        params[f"{steps[-1][0]}__sample_weight"] = rng.choice([least, 0.5, 1, 1, 4], len(y))
     return CVTuner(Pipeline(steps), grid, **options), (X, y), params
 
 
@@ -135,13 +135,10 @@ def outcome(tuner, data, params):
         return str(error)
 
 
-@pytest.mark.parametrize("turn", range(ROUNDS))
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("name", SERVED)
-def test_a_shortcut_never_changes_the_answer(name, kind, turn):
+def compare(name, kind, turn=0, settings=None):
     def run(shortcuts):
         rng = np.random.default_rng([zlib.crc32(f"{name}{kind}".encode()), turn])
-        tuner, data, params = search_for(name, kind, rng)
+        tuner, data, params = search_for(name, kind, rng, settings)
         return outcome(tuner.set_params(shortcuts=shortcuts), data, params)
 
     shared, separate = run(True), run(False)
@@ -150,7 +147,30 @@ def test_a_shortcut_never_changes_the_answer(name, kind, turn):
         assert shared == separate
         return
     assert_same_scores(shared, separate, 1e-4 if kind == "float32" else 1e-7)
+    summary = " ".join(shared.summary().split())
+    # Without an intercept, columns with a large offset are nearly dependent.
+    dependent = kind == "offset" and shared.estimator.get_params().get("m__fit_intercept") is False
+    if kind not in DECLINES.get(name, ()) and not dependent:
+        assert SERVED[name].shares in summary or "one fit for all leave-one-out" in summary
     if kind == "plain":
-        summary = " ".join(shared.summary().split())
-        assert SERVED[name].shares in summary
         assert "fitted separately" not in summary
+
+
+@pytest.mark.parametrize("turn", range(ROUNDS))
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("name", SERVED)
+def test_a_shortcut_shares_work_and_never_changes_the_answer(name, kind, turn):
+    compare(name, kind, turn)
+
+
+def common_parameters():
+    for name, shortcut in SERVED.items():
+        judged, present = shortcut.types[name], set(build(name).get_params())
+        # LightGBM and XGBoost also take keywords that their signatures do not list.
+        taken = present if name.startswith("sklearn") else judged.understood
+        yield from ((name, key) for key in sorted(judged.understood & taken - {*judged.varies}))
+
+
+@pytest.mark.parametrize(("name", "parameter"), list(common_parameters()))
+def test_each_parameter_that_is_understood(name, parameter):
+    compare(name, "plain", settings=other_settings(name, parameter))

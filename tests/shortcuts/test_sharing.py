@@ -114,12 +114,17 @@ SIZES = {"n_estimators": [2, 4]}
     ("estimator", "grid", "data", "reason"),
     [
         (Ridge(), {"alpha": [0, 1]}, (X[:, [0, 0, 1]], Y), "nearly dependent"),
-        (Ridge(positive=True), {"alpha": [1, 2]}, (X, Y), "solver"),
+        (Ridge(positive=True), {"alpha": [1, 2]}, (X, Y), "positive is served only"),
         (Lasso(selection="random", random_state=0), {"alpha": [1, 2]}, (X, Y), "at random"),
         (SVR(kernel="linear"), {"C": [1, 2]}, (X, Y), "rounding"),
         (SVR(), {"C": [1, 2]}, (X + 1e4, Y), "far from the origin"),
         (SVC(), {"C": [1, 2]}, EASY, "few support vectors"),
-        (LGBMRegressor(num_iterations=3, verbose=-1), SIZES, (X, Y), "alias"),
+        (
+            LGBMRegressor(num_iterations=3, verbose=-1),
+            SIZES,
+            (X, Y),
+            "num_iterations is served only",
+        ),
         (LGBMRegressor(boosting_type="dart", verbose=-1), SIZES, (X, Y), "earlier ones"),
         (
             make_pipeline(PCA(random_state=0), Ridge()),

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -123,6 +124,6 @@ def test_works_wherever_cv_is_taken(cv, routing):
         assert cross_val_score(DummyRegressor(), X, y, **options, **passed) == pytest.approx(
             expected
         )
-        for search in (GridSearchCV, CVTuner):
+        for search in (GridSearchCV, partial(CVTuner, aggregate="folds")):
             fitted = search(DummyRegressor(), {}, **options).fit(X, y, groups=groups)
             assert fitted.best_score_ == pytest.approx(np.mean(expected))

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import model_selection as sk
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from cvkit import (
@@ -172,3 +173,8 @@ def test_an_outcome_that_is_constant_within_groups_is_balanced_by_quantile():
         return np.std([y[test].mean() for _, test in splits])
 
     assert spread(True) < 0.5 * spread(False)
+
+
+def test_calibration_refuses_single_rows():
+    with pytest.raises(ValueError, match="LeaveOneOut"):
+        CalibratedClassifierCV(DummyClassifier(), cv=LeaveOneOutSplit()).fit(X60, Y60)

@@ -16,12 +16,15 @@ MSE = "neg_mean_squared_error"
 def test_against_cross_val_score():
     model, groups = LinearRegression(), np.arange(30) % 7
     result = compare_folds(model, X, Y, n_splits=[3, "loo"], loss="mse", n_repeats=4, groups=groups)
-    folds, each_group = (
-        -cross_val_score(model, X, Y, scoring=MSE, cv=cv, groups=groups)
-        for cv in (KFoldSplit(3, n_repeats=4), LeaveOneGroupOut())
-    )
-    assert_allclose(result.loss, [folds.mean(), each_group.mean()])
-    assert_allclose(result.spread, [folds.reshape(4, 3).mean(axis=1).std(ddof=1), 0])
+
+    def summed(cv):
+        """With groups every row counts equally, so each fold's loss is weighed by its rows."""
+        sizes = [len(test) for _, test in cv.split(X, Y, groups)]
+        return -cross_val_score(model, X, Y, scoring=MSE, cv=cv, groups=groups) * sizes / 30
+
+    repeats = summed(KFoldSplit(3, n_repeats=4)).reshape(4, 3).sum(axis=1)
+    assert_allclose(result.loss, [repeats.mean(), summed(LeaveOneGroupOut()).sum()])
+    assert_allclose(result.spread, [repeats.std(ddof=1), 0])
     assert (result.seconds > 0).all()
 
 

@@ -1,0 +1,43 @@
+"""The parameters of a class that have been judged. Any other has to be at its default."""
+
+from collections.abc import Mapping
+from functools import cache
+from inspect import signature
+from typing import Any
+
+
+class Parameters:
+    """What a shortcut makes of each parameter of one class. Names are separated by spaces.
+
+    A parameter that a later release adds is in none of the three lists, so it is served only at
+    its default, and a test fails until it has been judged.
+    """
+
+    def __init__(self, *, varies: str = "", fixed: str = "", declined: str = "") -> None:
+        self.varies = tuple(varies.split())
+        """These may differ between candidates that share work."""
+        self.understood = frozenset([*self.varies, *fixed.split()])
+        """These, and those that may have any value that the candidates have in common."""
+        self.declined = frozenset(declined.split())
+        """These are known, and served only at their defaults."""
+
+    def refusal(self, kind: type, *settings: Mapping[str, Any]) -> str:
+        """Why the settings cannot be served; empty if they can. Later mappings prevail."""
+        others = {k: v for one in settings for k, v in one.items() if k not in self.understood}
+        for name, value in others.items():
+            if not _same(value, defaults_of(kind).get(name)):
+                return f"{name} is served only at its default"
+        return ""
+
+
+@cache
+def defaults_of(kind: type) -> dict[str, Any]:
+    """From the constructor, and its bases' too, to which it may pass keywords on."""
+    inits = (vars(base).get("__init__") for base in reversed(kind.__mro__[:-1]))
+    parameters = (p for init in inits if init for p in signature(init).parameters.values())
+    return {p.name: p.default for p in parameters if p.default is not p.empty}
+
+
+def _same(value: Any, default: Any) -> bool:
+    plain = isinstance(default, str | int | float | tuple) and type(value) is type(default)
+    return value is default or (plain and repr(value) == repr(default))
