@@ -25,6 +25,7 @@ from cvkit.engine.simplicity import complexity
 from cvkit.engine.work import TRAIN
 from cvkit.metrics.scorers import SINGLE, check_direction, make_scorers
 from cvkit.report.display import Report
+from cvkit.report.splitting import warn_of_guesses
 from cvkit.report.summary import summarise
 from cvkit.splitters.rows import Array, Seed, draw_seed
 
@@ -48,8 +49,8 @@ class CVTuner(Delegate):
         The mean of the fold scores, or the metric of all held-out rows. "auto" is the mean,
         except where that would not estimate the metric.
     cv : splitter, iterable of splits, int or None
-        An integer cuts folds in row order. None is ten shuffled folds, stratified for a
-        classifier, or forward splits under a datetime index. Both keep groups whole.
+        An integer cuts folds in row order. None is forward splits where there are dates, and else
+        ten folds: stratified, and shuffled unless row order matters. Both keep groups whole.
     selection : {"min", "one_se"}, default="min"
         The lowest loss, or the simplest candidate within one standard error of it.
     simpler : dict, optional
@@ -195,6 +196,7 @@ class CVTuner(Delegate):
             seed=seed,
         )
         self._check_direction(problem.scorers)
+        warn_of_guesses(problem.scheme.choice)
         ranks = self._complexity(candidates) if self.selection == "one_se" else None
         search = Search(problem, options).run()
         scores = score_candidates(search)

@@ -54,7 +54,7 @@ def test_choosing_k(run):
     assert corrected.mean() == pytest.approx(0.49, abs=0.01)
     assert edges[0] < best.min() < corrected.max() < edges[-1]
     assert example["typical"].best_loss_ == pytest.approx(np.median(best))
-    assert example["real"].best_loss_ == pytest.approx(0.032, abs=0.0005)
+    assert example["real"].best_loss_ == pytest.approx(0.030, abs=0.0005)
 
 
 def test_auto_degree(run):

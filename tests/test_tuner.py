@@ -284,12 +284,13 @@ class TestDefaultSplits:
         assert (tuner.n_splits_, caught) == (10, [])
 
     def test_a_sorted_target_is_shuffled(self):
-        x = np.arange(30.0)
-        tuner, (warning,) = warnings_of(CVTuner(KNeighborsRegressor(2), {}).fit, x[:, None], x)
+        y = np.arange(100.0)
+        x = y + np.random.default_rng(0).normal(0, 2, 100)
+        tuner, (warning,) = warnings_of(CVTuner(KNeighborsRegressor(2), {}).fit, x[:, None], y)
         assert tuner.best_score_ > 0.98
         assert "ordered" in str(warning.message)
         assert warning.filename.endswith("support.py")
-        assert "sorted" in CVTuner(KNeighborsRegressor(2), {}, cv=5).fit(x[:, None], x).summary()
+        assert "sorted" in CVTuner(KNeighborsRegressor(2), {}, cv=5).fit(x[:, None], y).summary()
 
     def test_a_time_series_is_never_shuffled(self):
         months = np.arange(120.0)
@@ -302,7 +303,7 @@ class TestDefaultSplits:
         bare, (warning,) = warnings_of(
             CVTuner(KNeighborsRegressor(), {}, loss="mse").fit, frame.to_numpy(), y
         )
-        assert (type(bare.cv_), bare.cv_.shuffle) == (KFold, False)
+        assert np.concatenate([b for _, b in bare.cv_.split(y)]).tolist() == list(range(120))
         assert "RollingOriginSplit() if" in str(warning.message)
         assert "blocks of neighbouring rows" in " ".join(bare.summary().split())
 

@@ -16,6 +16,7 @@ from cvkit.engine.work import TRAIN
 from cvkit.inference.optimism import NO_ESTIMATE, Estimate
 from cvkit.metrics.measure import How, Measure
 from cvkit.metrics.scorers import Scale
+from cvkit.splitters.choice import Choice
 from cvkit.splitters.rows import Array
 from cvkit.utils.identity import class_of
 
@@ -40,7 +41,9 @@ class Findings:
     n_attempts: int
     n_resumed: int
     shared: tuple[str, ...]
-    order_note: str
+    choice: Choice
+    """Without its splitter, which may hold rows."""
+    in_row_order: bool
     failed: Array
     causes: tuple[str, ...]
     dropped: Array
@@ -103,7 +106,8 @@ def conclude(
         n_attempts=search.n_attempts,
         n_resumed=search.n_resumed,
         shared=tuple(search.notes),
-        order_note=scheme.choice.note,
+        choice=replace(scheme.choice, splitter=None),
+        in_row_order=scheme.ordered,
         failed=np.any([ledger.failed(key).any(axis=1) for key in scores], axis=0),
         causes=tuple(search.failures.causes()),
         dropped=search.dropped,

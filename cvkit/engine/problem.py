@@ -4,7 +4,6 @@ import contextlib
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,14 +12,24 @@ from sklearn.base import is_classifier
 from cvkit.engine.candidates import Candidate
 from cvkit.engine.chains import make_chains, representatives
 from cvkit.engine.inputs import check_data, check_estimator, check_target, check_weight
+from cvkit.engine.notices import catch_notices
 from cvkit.engine.plan import Node, make_plan
 from cvkit.engine.routing import make_router, route_by_name, route_by_request
 from cvkit.metrics.measure import Measure, Pooling, bind, is_per_row
-from cvkit.metrics.scorers import SINGLE, make_scorers, opaque, read_scorer, routing_enabled
+from cvkit.metrics.scorers import (
+    SINGLE,
+    is_built_in,
+    make_scorers,
+    opaque,
+    read_scorer,
+    routing_enabled,
+)
 from cvkit.metrics.target import UNLABELLED, Target
 from cvkit.splitters.base import Splitter
-from cvkit.splitters.choice import Choice, choose_splitter
-from cvkit.splitters.rolling import RollingOriginSplit, time_codes
+from cvkit.splitters.choice import Basis, Choice, Table, choose_splitter
+from cvkit.splitters.labels import Labels
+from cvkit.splitters.order import RowOrder
+from cvkit.splitters.rolling import RollingOriginSplit
 from cvkit.splitters.rows import Array, count_rows, group_codes
 from cvkit.splitters.splits import Splits, make_splits, only_testing
 from cvkit.splitters.units import Units, make_units
@@ -31,6 +40,7 @@ from cvkit.utils.estimators import (
     kind_of,
     last_step,
     offset_of,
+    queries_of,
     scoring_step,
     takes_offset,
 )
@@ -45,29 +55,12 @@ class Scheme:
     splits: Splits
     units: Units
     aggregate: str
-    classes: Array | None
-    """Each row's class, if there are classes."""
-
-    @cached_property
-    def ordered(self) -> bool:
-        """Whether the test sets follow each other in time or in the table, not at random."""
-        if isinstance(self.choice.splitter, RollingOriginSplit):
-            return True
-        # Unshuffled folds are one stretch of rows, or one within each class.
-        test = next(iter(self.splits)).test
-        strata = (
-            np.zeros(self.splits.n_rows, dtype=np.intp) if self.classes is None else self.classes
-        )
-        place = np.argsort(np.argsort(strata, kind="stable"))[test]
-        return bool((np.diff(np.sort(place)) > 1).sum() < len(np.unique(strata[test])))
+    ordered: bool
+    """Whether the test sets follow each other in time or in the table, not at random."""
+    pooling: Pooling
 
     def bind(self, measure: Measure, splits: Splits | None = None) -> Measure:
-        pooling = Pooling.NONE
-        if self.units.groups is not None and isinstance(self.choice.splitter, Splitter):
-            pooling = Pooling.ALL
-        elif self.choice.default:
-            pooling = Pooling.RELATIVE if self.choice.in_sequence else Pooling.R_SQUARED
-        return bind(measure, splits or self.splits, self.units, self.aggregate, pooling)
+        return bind(measure, splits or self.splits, self.units, self.aggregate, self.pooling)
 
 
 @dataclass(frozen=True)
@@ -127,14 +120,23 @@ def pose(
     target = Target.of(y, classifier="classifier" in kinds, semi_supervised=any(semi))
     check_target(target, finals, metric_needs_it=False)
 
-    groups = group_codes(routed.groups)
-    regression = target.numeric and target.classes is None and "regressor" in kinds
-    stratify = target.classes is not None and (cv is None or is_classifier(estimator))
-    response = target.values if regression else None
-    choice = choose_splitter(cv, X, y, groups, stratify=stratify, response=response, seed=seed)
+    given_groups = routed.groups
+    if given_groups is None and cv is None:
+        given_groups = queries_of(estimator, X, routed.fit)
+        routed = routed if given_groups is None else replace(routed, split={"groups": given_groups})
     # Text labels beside a -1 cannot be sorted.
     labels = target.all_codes if any(semi) and target.values.dtype == object else y
-    apart = not all(map(ignores_y, distinct))
+    kind = (
+        "classifier" if is_classifier(estimator) or (cv is None and "classifier" in kinds) else None
+    )
+    table = Table(X, labels, given_groups, kind or ("regressor" if "regressor" in kinds else None))
+    choice = choose_splitter(
+        cv,
+        table,
+        seed=seed,
+        needs_every_class=not all(is_built_in(s, scored) for s in scorers.values()),
+    )
+    groups, apart = group_codes(given_groups), not all(map(ignores_y, distinct))
     splits = make_splits(choice.splitter, X, labels, routed.split, groups, apart=apart)
     target, splits = _without_unlabelled(target, splits, finals)
     loose = {}
@@ -146,8 +148,7 @@ def pose(
             loose[name] = replace(loose[name], reading=read_scorer(one, target, scored, given))
     check_target(target, finals, metric_needs_it=any(m.reading.built_in for m in loose.values()))
 
-    units = _units(choice, splits, groups, (X, y, routed.groups))
-    scheme = Scheme(choice, splits, units, aggregate, target.all_codes)
+    scheme = _scheme(choice, splits, table, groups, aggregate)
     measures = dict(loose)
     for name, measure in loose.items():
         with _unless_deciding(name, deciding):
@@ -220,16 +221,37 @@ def _unless_deciding(name: str, deciding: str | None) -> contextlib.AbstractCont
     return contextlib.nullcontext() if strict else contextlib.suppress(ValueError)
 
 
-def _units(
-    choice: Choice, splits: Splits, groups: Array | None, data: tuple[Any, Any, Any]
-) -> Units:
-    in_order = np.arange(splits.n_rows)
-    if isinstance(choice.splitter, RollingOriginSplit):
-        times = time_codes(*data)
-        return make_units(splits.tested, times=in_order if times is None else times)
-    if groups is None and (splits.forward or choice.in_sequence):
-        return make_units(splits.tested, times=in_order)
-    return make_units(splits.tested, groups)
+def _scheme(
+    choice: Choice, splits: Splits, table: Table, groups: Array | None, aggregate: str
+) -> Scheme:
+    forward = isinstance(choice.splitter, RollingOriginSplit)
+    ordered = forward or _in_row_order(splits, table.labels)
+    dependent = choice.basis is Basis.DEPENDENT or (ordered and choice.order.matters)
+    times = None
+    if forward:
+        with catch_notices():  # splitting has given them
+            times = choice.splitter.times(table.X, table.y, table.groups).codes
+    elif groups is None and (splits.forward or (dependent and not splits.leave_one_out)):
+        times = np.arange(splits.n_rows)
+    units = make_units(splits.tested, groups, times, clustered=not choice.order.merely_sorted)
+    pooling = Pooling.NONE
+    if units.groups is not None and isinstance(choice.splitter, Splitter):
+        pooling = Pooling.ALL
+    elif choice.basis not in (Basis.GIVEN, Basis.DATES):
+        pooling = Pooling.RELATIVE if dependent else Pooling.R_SQUARED
+    if forward or splits.forward or splits.leave_one_out:
+        choice = replace(choice, order=RowOrder())  # there is nothing to add about it
+    return Scheme(choice, splits, units, aggregate, ordered, pooling)
+
+
+def _in_row_order(splits: Splits, labels: Labels | None) -> bool:
+    """Unshuffled folds are one stretch of rows, or one within each class."""
+    test = np.sort(next(iter(splits)).test)
+    if test[-1] - test[0] < len(test) or labels is None:
+        return bool(test[-1] - test[0] < len(test))
+    strata = labels.strata
+    place = np.argsort(np.argsort(strata, kind="stable"))[test]
+    return bool((np.diff(np.sort(place)) > 1).sum() < len(np.unique(strata[test])))
 
 
 def _check_square(X: Any) -> None:

@@ -14,6 +14,7 @@ from cvkit.inference.selection import Rule
 from cvkit.inference.trials import count_trials
 from cvkit.metrics.functions import RowLoss
 from cvkit.splitters.rows import Array
+from cvkit.splitters.units import Units
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def correct(
     rivals = close_rivals(evidence, dropped, loss, float(standing.errors[winner]))
     contenders = np.concatenate([eligible, rivals])  # last, so that the dropped lose every tie
     evidence = evidence.among(contenders)
-    limits = _loss_range(ledger, name, evidence.sums, units.groups)
+    limits = _loss_range(ledger, name, evidence.sums, units)
     estimate = estimate_optimism(
         evidence,
         standing.rule.among(contenders),
@@ -91,7 +92,7 @@ def _nested_loss(search: Search, name: str, rule: Rule) -> float:
     return float(rule.offset - search.ledger.following(choices).aggregate(name)[0])
 
 
-def _loss_range(ledger: Ledger, name: str, sums: Array, groups: Array | None) -> LossRange:
+def _loss_range(ledger: Ledger, name: str, sums: Array, units: Units) -> LossRange:
     measure = ledger.measure(name)
     metric, scale = measure.reading.metric, measure.reading.scale
     (low, high), miss = scale.bounds, scale.miss
@@ -109,12 +110,14 @@ def _loss_range(ledger: Ledger, name: str, sums: Array, groups: Array | None) ->
     if math.isinf(high - low) and miss is None:
         return limits
     rows = np.flatnonzero(ledger.splits.tested)
+    groups = units.stretches if units.groups is None else units.groups
     independent, trials = count_trials(
         measure.target.at(rows),
         measure.weight[rows],
         None if groups is None else groups[rows],
         by_class=metric is not None and metric.of_classes,
     )
+    independent = trials if units.groups is None else independent
     return replace(limits, trials=0 if miss else trials, independent=independent, miss=miss or 1.0)
 
 

@@ -121,6 +121,14 @@ def takes_weights(scorer: Any, finals: Sequence[Any]) -> bool:
     return all("sample_weight" in signature(function).parameters for function in functions)
 
 
+def is_built_in(scorer: Any, finals: Sequence[Any]) -> bool:
+    """Whether it is one of scikit-learn's metrics, which can be pooled over folds."""
+    if calls_score(scorer):
+        return all(map(known_score, finals))
+    function = scorer._score_func if type(scorer) is PLAIN_SCORER else None
+    return isinstance(function, MeanLoss) or true_name(function).startswith("sklearn.")
+
+
 def check_direction(scorer: Any) -> str:
     """A complaint if the scorer is known to rank the worst model first; else empty."""
     if type(scorer) is not PLAIN_SCORER:

@@ -11,14 +11,14 @@ from cvkit.engine.findings import Findings
 from cvkit.inference.selection import TIE, Rule
 from cvkit.report.display import count
 from cvkit.report.edges import open_side
+from cvkit.report.splitting import notes_on_splits
 from cvkit.splitters.rows import Array
 
 LEAKAGE = "Only selection is corrected, not leakage from steps fitted before the data was split."
 
 
 def list_notes(findings: Findings) -> Iterator[str]:
-    if findings.order_note:
-        yield findings.order_note
+    yield from notes_on_splits(findings.choice, in_row_order=findings.in_row_order)
     yield from _on_missing_losses(findings)
     if findings.best is not None and math.isfinite(findings.best_loss):
         yield from _on_the_grid(findings, findings.best)

@@ -9,10 +9,12 @@ import numpy as np
 from cvkit.engine.inputs import check_data
 from cvkit.metrics.target import Target
 from cvkit.report.axes import add_legend, get_axes, plain
-from cvkit.splitters.choice import choose_splitter
-from cvkit.splitters.rolling import RollingOriginSplit, time_codes
+from cvkit.report.splitting import warn_of_guesses
+from cvkit.splitters.choice import Table, choose_splitter
+from cvkit.splitters.rolling import RollingOriginSplit
 from cvkit.splitters.rows import Array, count_rows, group_codes
 from cvkit.splitters.splits import Split, Splits, make_splits
+from cvkit.splitters.time_sources import Standing, find_dates
 
 MOST_SPLITS = 30
 MOST_COLUMNS = 500
@@ -55,15 +57,18 @@ def plot_splits(cv: Any, X: Any, y: Any = None, *, groups: Any = None, ax: Any =
     classes = target.classes
     if classes is not None and target.numeric and len(classes) > max(2, n_rows // 3):
         classes = None
-    response = target.values if target.numeric and classes is None else None
-    splitter = choose_splitter(
-        cv, X, y, codes, stratify=classes is not None, response=response, seed=0
-    ).splitter
+    table = Table(X, y, groups, None if classes is None else "classifier")
+    choice = choose_splitter(cv, table, seed=0)
+    splitter = choice.splitter
+    warn_of_guesses(choice)
     # Groups are not checked here: seeing a leak is one reason to draw the splits.
     splits = make_splits(splitter, X, y, params, None)
     key, meaning = codes, "group"
-    if groups is None or isinstance(splitter, RollingOriginSplit):
-        key, meaning, codes = time_codes(X, y, groups), "time", None
+    if isinstance(splitter, RollingOriginSplit):
+        key, meaning, codes = splitter.times(X, y, groups).codes, "time", None
+    elif groups is None:
+        found = (d for d in find_dates(X, y) if d.complete and d.standing > Standing.UNORDERED)
+        key, meaning = next((dates.read().codes for dates in found), None), "time"
     order = np.arange(n_rows) if key is None else np.argsort(key, kind="stable")
     drawn, which = _sample_splits(splits)
     rows = _sample_rows(order, list(drawn.values()))

@@ -7,6 +7,7 @@ from cvkit.engine.failures import show_candidate
 from cvkit.engine.findings import Findings
 from cvkit.report.display import Layout, Report, count, interval, number
 from cvkit.report.notes import list_notes
+from cvkit.report.splitting import why_these_splits
 
 
 def summarise(findings: Findings) -> Report:
@@ -33,7 +34,7 @@ def _results(findings: Findings) -> Iterator[tuple[str, str]]:
 
 
 def _work(findings: Findings) -> Iterator[tuple[str, str]]:
-    yield "Splits", findings.splitter
+    yield "Splits", ", ".join(filter(None, [findings.splitter, why_these_splits(findings.choice)]))
     if findings.aggregation:
         yield "Aggregate", findings.aggregation
     fits = f"{findings.n_fits:,}"

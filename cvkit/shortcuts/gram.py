@@ -98,9 +98,9 @@ class Totals:
 
     def without(self, split: Split) -> Moments | None:
         """The training rows' moments; None if they have to be summed directly."""
-        if split.listed_train is not None:
+        test = split.omitted
+        if test is None or 2 * len(test) > len(self.X) + 1:
             return None
-        test = np.unique(split.test)
         products = self.products - _products(self.X, self.Y, self.weight, self.centre, test)
         weight = products[-1, -1]
         if weight < LEAST_SHARE * self.products[-1, -1]:

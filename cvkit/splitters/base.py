@@ -8,7 +8,8 @@ import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import indexable
 
-from cvkit.splitters.rows import Array, Seed, count_rows, draw_seed, encode, group_codes
+from cvkit.splitters.labels import Labels, read_labels
+from cvkit.splitters.rows import Array, Seed, count_rows, draw_seed, group_codes
 
 Pairs: TypeAlias = Iterator[tuple[Array, Array]]
 
@@ -30,10 +31,7 @@ class Splitter(BaseCrossValidator):  # type: ignore[misc]
             Rows with one label stay on one side of every split.
         """
         X, y, groups = indexable(X, y, groups)
-        return self._split(count_rows(X), y, self._group_codes(X, y, groups))
-
-    def _group_codes(self, X: Any, y: Any, groups: Any) -> Array | None:
-        return group_codes(groups)
+        return self._split(count_rows(X), y, group_codes(groups))
 
     def _split(self, n_rows: int, y: Any, groups: Array | None) -> Pairs:
         raise NotImplementedError
@@ -53,13 +51,13 @@ class RandomSplitter(Splitter):
         fixed = isinstance(self.random_state, Integral)
         return np.random.RandomState(draw_seed(self.random_state) if fixed else self._seed)
 
-    def _strata(self, y: Any) -> Array | None:
-        """Each row's rank among the distinct values of y, or None when not stratifying."""
+    def _labels(self, y: Any) -> Labels | None:
+        """What to stratify by, if anything."""
         if not self.stratify:
             return None
         if y is None:
             raise ValueError("stratify=True needs y.")
-        return encode(y, "With stratify=True, y")[1]
+        return read_labels(y)
 
 
 def count_units(n_rows: int, groups: Array | None, least: int, purpose: str) -> int:

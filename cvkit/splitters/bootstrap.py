@@ -43,7 +43,8 @@ class BootstrapSplit(RandomSplitter):
 
     def _split(self, n_rows: int, y: Any, groups: Array | None) -> Pairs:
         n_units = count_units(n_rows, groups, 2, "The bootstrap")
-        strata, rng = self._strata(y), self._generator()
+        labels, rng = self._labels(y), self._generator()
+        strata = None if labels is None else labels.strata
         if strata is not None:
             strata = coarsen(strata) if groups is None else group_strata(strata, groups)
         # Drawing within strata of one member each would never leave anything out.

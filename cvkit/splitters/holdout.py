@@ -61,7 +61,8 @@ class HoldoutSplit(RandomSplitter):
         least = int(self.test_size) + 1 if counted else 2
         n_units = count_units(n_rows, groups, least, f"test_size={self.test_size}")
         size = least - 1 if counted else min(math.ceil(self.test_size * n_units), n_units - 1)
-        strata = self._strata(y)
+        labels = self._labels(y)
+        strata = None if labels is None else labels.strata
         if groups is None:
             yield from self._draw(n_units, size, strata)
             return

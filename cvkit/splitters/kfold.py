@@ -3,11 +3,19 @@
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 from sklearn.model_selection import KFold, StratifiedKFold
 
 from cvkit.splitters.base import Pairs, RandomSplitter, Splitter, count_units, hold_out
-from cvkit.splitters.rows import Array, Seed, check_count, encode
-from cvkit.splitters.strata import deal_groups, deal_rows, group_strata
+from cvkit.splitters.labels import Labels, read_labels
+from cvkit.splitters.rows import Array, Seed, check_count
+from cvkit.splitters.strata import deal_groups, deal_rows, spread_labels
+
+BUFFERS = 20
+"""This many buffers make up the rows: each is half of one of ten folds."""
+MINGLED_BUFFERS = 30
+"""Where classes mingle, neighbours of the other classes stay in the training set and count against
+the model, so a narrower buffer evens that out."""
 
 
 class KFoldSplit(RandomSplitter):
@@ -22,8 +30,8 @@ class KFoldSplit(RandomSplitter):
     n_repeats : int, default=1
         How many times to permute and cut.
     stratify : bool, default=False
-        Balance the classes of y over the folds, however small they are, or the quantiles of a
-        continuous y.
+        Balance over the folds the classes of y, however small they are, its labels, the events of
+        survival data, or the quantiles of a continuous y.
     random_state : int, RandomState, Generator or None, default=0
         Read once: the object gives the same splits on every call.
 
@@ -54,22 +62,26 @@ class KFoldSplit(RandomSplitter):
 
     def _split(self, n_rows: int, y: Any, groups: Array | None) -> Pairs:
         count_units(n_rows, groups, self.n_splits, f"n_splits={self.n_splits}")
-        strata, rng, k = self._strata(y), self._generator(), self.n_splits
+        labels, rng, k = self._labels(y), self._generator(), self.n_splits
         for _ in range(self.n_repeats):
             if groups is not None:
-                folds = deal_groups(groups, strata, k, rng)
-                yield from (hold_out(folds == fold) for fold in range(k))
-            elif strata is None:
+                folds = deal_groups(groups, labels, k, rng)
+            elif labels is None:
                 yield from KFold(k, shuffle=True, random_state=rng).split(np.empty(n_rows))
-            elif np.bincount(strata).min() >= k:
-                yield from StratifiedKFold(k, shuffle=True, random_state=rng).split(strata, strata)
+                continue
+            elif labels.several:
+                folds = spread_labels(labels.held_by(None), rng.permutation(n_rows), k)
+            elif labels.sizes.min() < k:
+                folds = deal_rows(labels.codes, k, rng)
             else:
-                folds = deal_rows(strata, k, rng)
-                yield from (hold_out(folds == fold) for fold in range(k))
+                codes = labels.codes
+                yield from StratifiedKFold(k, shuffle=True, random_state=rng).split(codes, codes)
+                continue
+            yield from (hold_out(folds == fold) for fold in range(k))
 
 
 class OrderedGroupFolds(Splitter):
-    """What an integer `cv` means with groups: folds of whole groups, in order of appearance."""
+    """Folds in order of appearance, with groups whole, and strata of any size and kind."""
 
     def __init__(self, n_splits: int, *, stratify: bool) -> None:
         self.n_splits = n_splits
@@ -80,11 +92,30 @@ class OrderedGroupFolds(Splitter):
         return self.n_splits
 
     def _split(self, n_rows: int, y: Any, groups: Array | None) -> Pairs:
-        n_groups = count_units(n_rows, groups, self.n_splits, f"cv={self.n_splits}")
+        count_units(n_rows, groups, self.n_splits, f"cv={self.n_splits}")
         groups = np.arange(n_rows) if groups is None else groups
-        strata = group_strata(encode(y, "y")[1], groups) if self.stratify else np.zeros(n_groups)
-        order = np.lexsort((np.unique(groups, return_index=True)[1], strata))
-        dealt = np.arange(n_groups) % self.n_splits
-        folds = np.empty(n_groups, dtype=np.intp)
-        folds[order] = dealt[np.lexsort((dealt, strata[order]))]
-        yield from (hold_out(folds[groups] == fold) for fold in range(self.n_splits))
+        labels = read_labels(y) if self.stratify else Labels.of_codes(np.zeros_like(groups))
+        order = np.argsort(np.unique(groups, return_index=True)[1])
+        folds = spread_labels(labels.held_by(groups), order, self.n_splits)[groups]
+        yield from (hold_out(folds == fold) for fold in range(self.n_splits))
+
+
+class BufferedFolds(OrderedGroupFolds):
+    """Folds in row order whose training sets leave out the rows next to the test rows.
+
+    Where neighbouring rows are alike, every edge of a fold leaks, and ten folds have twice the
+    edges of five. A buffer of a twentieth of the rows, or of each class, keeps ten as far from
+    their training rows as five are.
+    """
+
+    def _split(self, n_rows: int, y: Any, groups: Array | None) -> Pairs:
+        labels = read_labels(y) if self.stratify else Labels.of_codes(np.zeros(n_rows, np.intp))
+        mingled = self.stratify and not labels.in_blocks
+        strata, n_buffers = labels.strata, MINGLED_BUFFERS if mingled else BUFFERS
+        members = np.split(np.argsort(strata, kind="stable"), np.cumsum(np.bincount(strata))[:-1])
+        for _, test in super()._split(n_rows, y, groups):
+            omitted = np.zeros(n_rows, dtype=bool)
+            omitted[test] = True
+            for rows in members:
+                omitted[rows] = maximum_filter1d(omitted[rows], 2 * (len(rows) // n_buffers) + 1)
+            yield np.flatnonzero(~omitted), test

@@ -1,60 +1,48 @@
 """Forward splits for data in time."""
 
-from typing import Any
+import warnings
+from collections.abc import Hashable
+from datetime import timedelta
+from typing import Any, TypeAlias
 
 import numpy as np
+from sklearn.utils import indexable
 
 from cvkit.splitters.base import Pairs, Splitter
-from cvkit.splitters.rows import Array, as_column, check_count, encode
+from cvkit.splitters.rows import check_count, count_rows
+from cvkit.splitters.time_sources import (
+    Dates,
+    Standing,
+    contradiction,
+    find_dates,
+    named_times,
+    panel_periods,
+)
+from cvkit.splitters.times import Times, as_duration
 
-
-def time_index(X: Any, y: Any) -> Any:
-    """The pandas datetime or period index of X, else of y, else None."""
-    for data in (X, y):
-        index = getattr(data, "index", None)
-        if getattr(index, "inferred_type", None) in ("datetime64", "datetime", "date", "period"):
-            return index
-    return None
-
-
-def time_codes(X: Any, y: Any, groups: Any) -> Array | None:
-    """Each row's rank among the distinct times, or None if only row order tells time."""
-    times, name = (time_index(X, y), "The time index") if groups is None else (groups, "groups")
-    if times is None:
-        return None
-    labels, codes = encode(as_column(times), name)
-    if getattr(getattr(times, "dtype", None), "ordered", False):
-        order = times.dtype.categories.get_indexer(labels)
-    elif isinstance(labels[0], str):
-        try:
-            order = labels.astype("datetime64")
-        except ValueError as error:
-            raise ValueError(
-                f"The order in time of text such as {str(labels[0])!r} is ambiguous. Pass groups "
-                "as numbers, dates, ISO 8601 text or an ordered categorical."
-            ) from error
-    else:
-        return codes
-    return np.asarray(np.unique(order, return_inverse=True)[1][codes])
+Length: TypeAlias = int | str | timedelta | np.timedelta64
 
 
 class RollingOriginSplit(Splitter):
     """Train on the past and test on what follows.
 
-    Time comes from `groups`, else from a pandas datetime or period index, else from row order.
-    Rows need not be sorted, and one time is never on both sides. Each set lists its rows in
-    order of time.
+    Time comes from `time`, else from `groups`, else from dates in the index or in a column that
+    orders the rows, else from row order. Two sources that contradict each other are an error. Rows
+    need not be sorted, and one time is never on both sides. Each set lists its rows in order of
+    time. A length is a number of distinct times, or a duration: a `timedelta`, or text like "90D".
 
     Parameters
     ----------
     n_splits : int, default=5
         The number of test periods. The last one ends with the data.
-    horizon : int, optional
-        Distinct times in each test period; by default ``times // (n_splits + 1)``.
-    gap : int, default=0
-        Distinct times skipped between training and testing.
-    window : int, optional
-        Train on at most this many distinct times; by default on all the past.
+    horizon : int or duration, optional
+        The length of each test period; by default ``times // (n_splits + 1)``.
+    gap : int or duration, default=0
+        The length skipped between training and testing.
+    window : int or duration, optional
+        Train on at most this length; by default on all the past.
+    time : str or int, optional
+        The column or index level of X that holds the times. `groups` are then not read.
 
     Examples
     --------
@@ -67,41 +55,85 @@ class RollingOriginSplit(Splitter):
         self,
         n_splits: int = 5,
         *,
-        horizon: int | None = None,
-        gap: int = 0,
-        window: int | None = None,
+        horizon: Length | None = None,
+        gap: Length = 0,
+        window: Length | None = None,
+        time: Hashable | None = None,
     ) -> None:
         check_count("n_splits", n_splits, 1)
-        check_count("gap", gap, 0)
-        for name, value in (("horizon", horizon), ("window", window)):
-            if value is not None:
-                check_count(name, value, 1)
+        for name, value, least in (("gap", gap, 0), ("horizon", horizon, 1), ("window", window, 1)):
+            if (duration := as_duration(name, value)) is not None:
+                if not duration >= np.timedelta64(least, "us"):
+                    raise ValueError(f"{name} must be a positive length of time, got {value!r}.")
+            elif value is not None or not least:
+                check_count(name, value, least)
+        if not isinstance(time, Hashable):
+            raise ValueError("time must name a column or index level. Pass values as groups.")
         self.n_splits = n_splits
         self.horizon = horizon
         self.gap = gap
         self.window = window
+        self.time = time
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """The number of test periods."""
         return self.n_splits
 
-    def _group_codes(self, X: Any, y: Any, groups: Any) -> Array | None:
-        return time_codes(X, y, groups)
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Pairs:
+        """Yield the row positions of each training set and its test set. `groups` are times."""
+        return self._forward(self.times(*indexable(X, y, groups)))
 
-    def _split(self, n_rows: int, y: Any, groups: Array | None) -> Pairs:
-        times = np.arange(n_rows) if groups is None else groups
-        order = np.argsort(times, kind="stable")
-        edges = np.concatenate([[0], np.cumsum(np.bincount(times))])
-        n_times = len(edges) - 1
-        horizon = self.horizon or max(1, n_times // (self.n_splits + 1))
-        needed = self.n_splits * horizon + self.gap + 1
-        if n_times < needed:
-            raise ValueError(
-                f"n_splits={self.n_splits}, horizon={horizon} and gap={self.gap} need at least "
-                f"{needed} distinct times, but there are {n_times}."
+    def times(self, X: Any, y: Any, groups: Any) -> Times:
+        """The time of each row, from wherever it is kept."""
+        if self.time is not None:
+            return named_times(X, self.time)
+        found = find_dates(X, y)
+        if groups is not None:
+            found.insert(0, Dates("groups", None, groups))
+        if complaint := contradiction(found):
+            raise ValueError(f"{complaint} Name the one that is time with time=.")
+        usable = [dates for dates in found if dates.standing > Standing.UNORDERED]
+        if source := next(iter(usable), None) or panel_periods(X):
+            return source.read()
+        if found:
+            warnings.warn(
+                f"The rows are not in the order of {found[0].place}, and their own order is taken "
+                f"for time. If it holds the time, pass time={found[0].key!r}.",
+                UserWarning,
+                stacklevel=3,
             )
-        for origin in range(n_times - self.n_splits * horizon, n_times, horizon):
-            end = origin - self.gap
-            start = max(0, end - self.window) if self.window else 0
-            train = order[edges[start] : edges[end]]
-            yield train.copy(), order[edges[origin] : edges[origin + horizon]].copy()
+        return Times(np.arange(count_rows(X)))
+
+    def _forward(self, times: Times) -> Pairs:
+        order = np.argsort(times.codes, kind="stable")
+        edges = np.concatenate([[0], np.cumsum(np.bincount(times.codes))])
+        horizon = self.horizon or max(1, times.count // (self.n_splits + 1))
+        origins = [
+            _back(times, times.count, horizon, turn) for turn in range(self.n_splits, -1, -1)
+        ]
+        ends = [_before(times, origin, self.gap) for origin in origins[:-1]]
+        if ends[0] < 1 or min(np.diff(origins)) < 1:
+            raise ValueError(
+                f"n_splits={self.n_splits}, horizon={horizon!r} and gap={self.gap!r} leave a set "
+                f"empty, with {times.count} distinct times. Use fewer splits or other lengths."
+            )
+        for origin, stop, end in zip(origins, origins[1:], ends, strict=False):
+            start = _back(times, end, self.window) if self.window else 0
+            train, test = order[edges[start] : edges[end]], order[edges[origin] : edges[stop]]
+            yield train.copy(), test.copy()
+
+
+def _back(times: Times, stop: int, length: Any, multiple: int = 1) -> int:
+    """Where the stretch of distinct times begins that has this length and ends before `stop`."""
+    if (duration := as_duration("", length)) is None:
+        return max(0, stop - multiple * int(length))
+    clock = times.clock(duration)
+    return int(np.searchsorted(clock, clock[stop - 1] - multiple * duration, "right"))
+
+
+def _before(times: Times, origin: int, gap: Any) -> int:
+    """How many distinct times lie further than `gap` before the one at `origin`."""
+    if (duration := as_duration("", gap)) is None:
+        return origin - int(gap)
+    clock = times.clock(duration)
+    return int(np.searchsorted(clock, clock[origin] - duration, "left"))

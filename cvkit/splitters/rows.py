@@ -24,6 +24,8 @@ def take(data: Any, rows: Array) -> Any:
         return None
     if type(data) is np.ndarray:
         return data.take(rows, axis=0) if data.flags.c_contiguous else data[rows, ...]
+    if hasattr(data, "get_level_values"):  # a pandas index, which scikit-learn takes for an array
+        return data.take(rows)
     return _safe_indexing(data, rows)
 
 

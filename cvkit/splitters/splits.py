@@ -33,6 +33,14 @@ class Split:
         keep[self.test] = False
         return np.flatnonzero(keep)
 
+    @property
+    def omitted(self) -> Array | None:
+        """The rows that it does not train on; None if it trains on some twice."""
+        if self.listed_train is None:
+            return np.unique(self.test)
+        times = np.bincount(self.listed_train, minlength=self.n_rows)
+        return np.flatnonzero(times == 0) if times.max() == 1 else None
+
 
 @dataclass(frozen=True)
 class Folds:
@@ -63,7 +71,7 @@ class Splits:
     rounds: tuple[range, ...]
     """Runs of splits whose test sets do not overlap: the repeats of K-fold."""
     partitions: bool = False
-    """Each round tests every row once, and trains on all the others."""
+    """Each round tests every row once, and trains on most of the others."""
     forward: bool = False
     """Every split trains on rows that stand before its test rows."""
     leave_one_out: bool = False
@@ -136,7 +144,7 @@ def collect(
             starts.append(index)
         last_round[split.test] = len(starts)
         tested[split.test] += 1
-        complements = complements and _trains_on_the_rest(split)
+        complements = complements and _trains_on_most(split)
         forward = forward and split.train.max() < split.test.min()
         by_row = by_row and split.listed_train is None and split.test.tolist() == [index]
         size += len(split.test) + (0 if split.listed_train is None else len(split.listed_train))
@@ -164,10 +172,13 @@ def only_testing(splits: Splits, tested: Callable[[Array], Array]) -> Splits:
     return replace(kept, partitions=splits.partitions)
 
 
-def _trains_on_the_rest(split: Split) -> bool:
+def _trains_on_most(split: Split) -> bool:
+    """Whether it trains on most of the rows that it does not test, each once, and on no others."""
     if split.listed_train is None:
         return True
-    return np.array_equal(np.sort(split.listed_train), Split(split.n_rows, split.test).train)
+    times = np.bincount(split.listed_train, minlength=split.n_rows)
+    most = 2 * len(split.listed_train) > split.n_rows - len(split.test)
+    return bool(most and times.max() == 1 and not times[split.test].any())
 
 
 def _one_row_each(n_rows: int) -> Iterator[Split]:

@@ -4,8 +4,11 @@ Strata arrive as each row's rank among the distinct values of y. Taking rows at 
 through that order balances classes and quantiles alike, so nothing has to guess which y holds.
 """
 
+from typing import Any
+
 import numpy as np
 
+from cvkit.splitters.labels import Labels
 from cvkit.splitters.rows import Array
 
 QUANTILE_BINS = 10
@@ -58,31 +61,58 @@ def coarsen(strata: Array, groups: Array | None = None) -> Array:
 
 
 def group_strata(strata: Array, groups: Array) -> Array:
-    """One stratum for each group: that which holds most of it, relative to the stratum's size."""
+    """One stratum for each group: that which holds most of it, relative to the stratum's size.
+
+    The stratum that fewest groups hold comes first, however little of it they have.
+    """
     strata = coarsen(strata, groups)
     sizes = np.bincount(strata)
     pairs, counts = np.unique(groups * len(sizes) + strata, return_counts=True)
     group, stratum = np.divmod(pairs, len(sizes))
-    order = np.lexsort((-counts / sizes[stratum], group))
+    holders = np.bincount(stratum)
+    scarce = (stratum == holders.argmin()) & (holders.min() <= groups.max())
+    order = np.lexsort((-counts / sizes[stratum], ~scarce, group))
     return np.asarray(stratum[order][np.unique(group[order], return_index=True)[1]])
 
 
+def spread_labels(held: Any, order: Array, n_folds: int) -> Array:
+    """A fold for each row or group, by iterative stratification (Sechidis and others, 2011).
+
+    `held` is a sparse matrix of which has which label. The label that fewest have goes first, and
+    its holders fill up the folds that have least of it. Each fold takes a stretch of `order`.
+    """
+    folds, place, sizes = np.full(len(order), -1), np.argsort(order), np.zeros(n_folds)
+    holders = np.split(held.indices, held.indptr[1:-1])
+    for members in [*sorted(holders, key=len), order]:
+        placed = folds[members]
+        free = members[placed < 0]
+        if len(free):
+            have = np.bincount(placed[placed >= 0], minlength=n_folds) + sizes / (len(order) + 1)
+            depth = min(len(free), len(free) // n_folds + int(np.ptp(have)) + 2)
+            slots = np.argsort((have[:, None] + np.arange(depth)).ravel(), kind="stable")
+            chosen = np.sort(slots[: len(free)] // depth)
+            folds[free[np.argsort(place[free])]] = chosen
+            sizes += np.bincount(chosen, minlength=n_folds)
+    return folds
+
+
 def deal_groups(
-    groups: Array, strata: Array | None, n_folds: int, rng: np.random.RandomState
+    groups: Array, labels: Labels | None, n_folds: int, rng: np.random.RandomState
 ) -> Array:
     """A fold for each row, with groups whole, no fold empty, and rows and strata balanced.
 
     Large groups go first, each to the fold that holds least of what it brings. The order is
     jittered, so that repeats differ even when all group sizes do.
     """
-    strata = np.zeros_like(groups) if strata is None else coarsen(strata, groups)
-    totals = np.bincount(strata)
-    pairs, counts = np.unique(groups * len(totals) + strata, return_counts=True)
-    owner, stratum = np.divmod(pairs, len(totals))
-    shares = counts / totals[stratum]
+    if labels is None or not labels.several:
+        strata = np.zeros_like(groups) if labels is None else coarsen(labels.codes, groups)
+        labels = Labels.of_codes(strata)
+    totals, matrix = labels.sizes, labels.held_by(groups).tocsr().tocoo()
+    owner, stratum = matrix.coords
+    shares = matrix.data / totals[stratum]
     sizes = np.bincount(groups)
     edges = np.searchsorted(owner, np.arange(len(sizes) + 1))
-    bulk = np.bincount(owner, shares) * rng.uniform(0.5, 1.5, len(sizes))
+    bulk = np.bincount(owner, shares, len(sizes)) * rng.uniform(0.5, 1.5, len(sizes))
     held, rows = np.zeros((len(totals), n_folds)), np.zeros(n_folds)
     folds = np.empty(len(sizes), dtype=np.intp)
     for turn, group in enumerate(np.argsort(-bulk).tolist()):

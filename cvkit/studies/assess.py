@@ -19,6 +19,7 @@ from cvkit.metrics.measure import How
 from cvkit.metrics.responses import Responses
 from cvkit.metrics.scorers import SINGLE
 from cvkit.report.display import Displayed, Layout, interval, number
+from cvkit.report.splitting import warn_of_guesses
 from cvkit.shortcuts.base import row_blocks
 from cvkit.splitters.bootstrap import BootstrapSplit
 from cvkit.splitters.rows import Array, Seed, draw_seed
@@ -126,6 +127,7 @@ def assess(
     metric = inner.inherited_metric(estimator, loss, scoring)
     options = {"aggregate": aggregate, "shortcuts": nested is None, "seed": seed, **metric}
     problem = inner.pose_outer(estimator, [{}], X, y, groups, cv=cv, params=params, **options)
+    warn_of_guesses(problem.scheme.choice)
     if by_bootstrap:
         _check_bootstrap(problem, correction)
     books = (ALL_ROWS,) if correction == "burman" else ()

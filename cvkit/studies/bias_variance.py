@@ -19,9 +19,11 @@ from cvkit.metrics.scorers import SINGLE
 from cvkit.report.display import Displayed, Layout, number
 from cvkit.report.studies import plot_parts
 from cvkit.splitters.base import count_units
-from cvkit.splitters.holdout import HoldoutSplit
+from cvkit.splitters.choice import Basis
+from cvkit.splitters.rolling import RollingOriginSplit
 from cvkit.splitters.rows import Array, Seed, as_column, check_count, draw_seed, group_codes
 from cvkit.splitters.splits import Split, collect
+from cvkit.splitters.units import make_units
 from cvkit.studies.checks import as_numbers
 from cvkit.studies.inner import pose_outer
 
@@ -88,7 +90,7 @@ def bias_variance(
         The noise-free targets of a simulation. They separate bias from noise.
     n_resamples : int, default=200
     groups : array-like of shape (n_rows,), optional
-        Kept whole in all three parts.
+        Kept whole in all three parts. So are blocks of neighbouring rows, if row order matters.
 
     Returns
     -------
@@ -115,7 +117,7 @@ def bias_variance(
         raise ValueError("bias_variance splits squared error, so it needs a regressor.")
     seed = draw_seed(random_state)
     candidates = list_candidates({} if param_grid is None else param_grid, None, None)
-    problem = pose_outer(estimator, candidates, X, y, groups, cv=HoldoutSplit(0.1), loss="mse")
+    problem = pose_outer(estimator, candidates, X, y, groups, cv=None, loss="mse")
     if not problem.target.numeric:
         raise ValueError("bias_variance splits squared error, so y must hold numbers.")
     targets = [problem.target.values.astype(float)]
@@ -124,7 +126,13 @@ def bias_variance(
         if targets[1].shape != targets[0].shape or not np.isfinite(targets[1]).all():
             raise ValueError(f"truth must be finite, and have y's shape {targets[0].shape}.")
     n_rows = len(targets[0])
-    halves = _halves(n_rows, group_codes(groups), n_resamples, seed)
+    whole = group_codes(groups)
+    if whole is None and problem.scheme.choice.basis in (Basis.DATES, Basis.DEPENDENT):
+        splitter = problem.scheme.choice.splitter
+        forward = isinstance(splitter, RollingOriginSplit)
+        times = splitter.times(problem.X, y, None).codes if forward else np.arange(n_rows)
+        whole = make_units(np.ones(n_rows), times=times).of_row
+    halves = _halves(n_rows, whole, n_resamples, seed)
     sums, n_tested, n_trained = np.zeros((4, len(candidates))), 0, 0
     while batch := list(islice(halves, 2 * max(1, KEPT_AT_ONCE // (n_rows * len(candidates))))):
         predictions = _predictions(problem, batch, n_jobs)

@@ -7,22 +7,25 @@ from time import perf_counter
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
 
 from cvkit.engine.arguments import check_arguments
 from cvkit.engine.findings import score_candidates
-from cvkit.engine.inputs import check_estimator
+from cvkit.engine.inputs import check_data, check_estimator
 from cvkit.engine.problem import Problem
 from cvkit.engine.search import Options, Search
+from cvkit.metrics.measure import Pooling
 from cvkit.metrics.scorers import SINGLE
-from cvkit.metrics.target import Target
 from cvkit.report.display import Displayed, Layout, number
+from cvkit.report.splitting import warn_of_guesses
 from cvkit.report.studies import plot_folds
+from cvkit.splitters.choice import Basis, Choice, Table, choose_splitter, folds_in_order
 from cvkit.splitters.kfold import KFoldSplit
 from cvkit.splitters.leave_one_out import LeaveOneOutSplit
+from cvkit.splitters.rolling import RollingOriginSplit
 from cvkit.splitters.rows import Array, Seed, check_count, draw_seed
 from cvkit.splitters.splits import collect
 from cvkit.studies import inner
+from cvkit.utils.estimators import kind_of
 
 LEAVE_ONE_OUT = "loo"
 
@@ -36,6 +39,8 @@ class FoldComparison(Displayed):
     spread: Array
     seconds: Array
     metric: str
+    shuffled: bool = True
+    """False if the order of the rows matters, so that the splits keep it."""
 
     def _names(self) -> list[str]:
         return ["leave-one-out" if k == LEAVE_ONE_OUT else str(k) for k in self.n_splits]
@@ -44,6 +49,10 @@ class FoldComparison(Displayed):
         columns = zip(self._names(), self.loss, self.spread, self.seconds, strict=True)
         rows = [[name, *map(number, values)] for name, *values in columns]
         note = "The spread is over reshuffles of these rows. It is not the estimate's variance."
+        if not self.shuffled:
+            note = (
+                "Row order matters, and the splits keep it. Leave-one-out cannot, so it flatters."
+            )
         table = [["folds", "loss", "spread", "seconds"], *rows]
         return Layout(f"CV loss ({self.metric}) by the number of folds", table=table, notes=[note])
 
@@ -67,8 +76,9 @@ def compare_folds(
 ) -> FoldComparison:
     """Cross-validate one model with several numbers of folds.
 
-    Fewer folds train on fewer rows, so their loss is higher on average. Folds are shuffled,
-    stratified for a classifier, and aggregated as `CVTuner` does by default.
+    Fewer folds train on fewer rows, so their loss is higher on average. Folds are cut and
+    aggregated as `CVTuner` does by default. Where the order of the rows matters, they are not
+    reshuffled, and leave-one-out flatters.
 
     Parameters
     ----------
@@ -100,16 +110,11 @@ def compare_folds(
     counts = tuple(n_splits) if np.iterable(n_splits) else ()
     if not counts or any(isinstance(k, str) and k != LEAVE_ONE_OUT for k in counts):
         raise ValueError(f"n_splits must list numbers of folds or 'loo', got {n_splits!r}.")
-    stratify = Target.of(y, classifier=is_classifier(estimator)).classes is not None
-    options = {
-        "n_repeats": n_repeats,
-        "stratify": stratify,
-        "random_state": draw_seed(random_state),
-    }
-    splitters = [
-        LeaveOneOutSplit() if k == LEAVE_ONE_OUT else KFoldSplit(k, **options)  # type: ignore[arg-type]
-        for k in counts
-    ]
+    X, y, params = check_data(X, y, {"groups": groups})
+    table, seed = Table(X, y, params["groups"], kind_of(estimator)), draw_seed(random_state)
+    default = choose_splitter(None, table, seed=seed)
+    warn_of_guesses(default)
+    splitters = [_like_default(default, table, k, n_repeats, seed) for k in counts]
     metric = inner.inherited_metric(estimator, loss, scoring)
     problems = [
         inner.pose_outer(estimator, [{}], X, y, groups, cv=cv, **metric) for cv in splitters
@@ -124,12 +129,31 @@ def compare_folds(
         rows.append((np.mean(losses), spread, (perf_counter() - start) / len(losses)))
     means, spreads, seconds = np.array(rows).T
     label = problems[0].measures[SINGLE].reading.scale.label
-    return FoldComparison(counts, means, spreads, seconds, label)
+    return FoldComparison(counts, means, spreads, seconds, label, _is_shuffled(default))
+
+
+def _is_shuffled(default: Choice) -> bool:
+    """Classes that merely stand in blocks can be shuffled too."""
+    return default.order.merely_sorted or default.basis not in (Basis.DATES, Basis.DEPENDENT)
+
+
+def _like_default(default: Choice, table: Table, k: Any, n_repeats: int, seed: int) -> Any:
+    """k splits of the default's kind."""
+    if k == LEAVE_ONE_OUT:
+        return LeaveOneOutSplit()
+    check_count("n_splits", k, 2)
+    if default.basis is Basis.DATES:
+        return RollingOriginSplit(k, time=default.splitter.time)
+    if not _is_shuffled(default):
+        return folds_in_order(table, k)
+    return KFoldSplit(k, n_repeats=n_repeats, stratify=table.labels is not None, random_state=seed)
 
 
 def _loss_of_each_repeat(problem: Problem, n_jobs: int | None) -> list[float]:
     # As under the default folds R² is pooled, or it would fall with the folds' size alone.
-    scheme = replace(problem.scheme, choice=replace(problem.scheme.choice, default=True))
+    scheme = problem.scheme
+    if not isinstance(scheme.choice.splitter, RollingOriginSplit):
+        scheme = replace(scheme, pooling=max(scheme.pooling, Pooling.R_SQUARED))
     every, source, losses = scheme.splits, iter(scheme.splits), []
     for folds in every.rounds:
         splits = (

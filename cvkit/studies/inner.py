@@ -11,12 +11,14 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 
 from cvkit.engine.candidates import Candidate
 from cvkit.engine.delegation import Delegate
+from cvkit.engine.inputs import check_data
 from cvkit.engine.problem import Problem, pose
 from cvkit.metrics.scorers import is_multimetric, known_score, routing_enabled
 from cvkit.splitters.bootstrap import BootstrapSplit
+from cvkit.splitters.choice import Table, choose_splitter
 from cvkit.splitters.rolling import RollingOriginSplit
 from cvkit.splitters.rows import count_rows
-from cvkit.utils.estimators import find_last_step, is_search, last_step, scoring_step
+from cvkit.utils.estimators import find_last_step, is_search, kind_of, last_step, scoring_step
 
 FORWARD_SPLITS = 3
 """Inside forward splits, whose first training set is short."""
@@ -48,16 +50,26 @@ def pose_outer(
     **options: Any,
 ) -> Problem:
     """A study's problem, with groups going to its own splits and to any search inside it."""
-    estimator = _for_outer_loop(estimator, cv)
     params = {**(params or {}), **({} if groups is None else {"groups": groups})}
+    if find_search(estimator) is None:
+        return pose(estimator, candidates, X, y, params, cv=cv, **options)
+    outer = cv
+    if cv is None:
+        X, y, params = check_data(X, y, params)
+        outer = choose_splitter(None, Table(X, y, groups, kind_of(estimator)), seed=0).splitter
+    estimator = _for_outer_loop(estimator, outer)
+    search = find_search(estimator)
+    if isinstance(outer, RollingOriginSplit) and isinstance(search.cv, RollingOriginSplit):
+        if search is not estimator:  # the steps before it may drop the dates
+            search.cv.time, groups = None, outer.times(X, y, groups).of_rows()
+        elif search.cv.time is None:
+            search.cv.time = outer.time
     extras = inner_groups(estimator, X, groups, cv)
     return pose(estimator, candidates, X, y, params, cv=cv, fit_extras=extras, **options)
 
 
 def _for_outer_loop(estimator: Any, cv: Any) -> Any:
     """A copy whose search refits its winner, and skips what only a top-level search needs."""
-    if find_search(estimator) is None:
-        return estimator
     estimator = clone(estimator)
     search = find_search(estimator)
     search.refit = search.refit or True

@@ -7,11 +7,13 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
+from cvkit.utils.frames import columns_of
 from cvkit.utils.identity import class_of, inherits
 
 OFFSETS = ("base_margin", "init_score", "baseline", "offset")
 """Fit keywords whose value is added to each row's prediction, so that predicting needs it too."""
 UNSUPERVISED = ("clusterer", "outlier_detector", "density_estimator", "DensityEstimator")
+RANKERS = ("xgboost.XGBRanker", "catboost.CatBoostRanker")
 FILTERS = "sklearn._BaseFilter"
 """Univariate selectors, which read y although their tags do not require it."""
 
@@ -71,6 +73,15 @@ def ignores_y(estimator: Any) -> bool:
         is_search(part) or get_tags(part).target_tags.required or inherits(part, [FILTERS])
         for part in tagged
     )
+
+
+def queries_of(estimator: Any, X: Any, params: Mapping[str, Any]) -> Any:
+    """Each row's query, if the estimator is a ranker that is told them."""
+    if not inherits(find_model(estimator)[0], RANKERS):
+        return None
+    given = {name.rpartition("__")[2]: value for name, value in params.items()}
+    named = (given.get("qid"), given.get("group_id"), dict(columns_of(X)).get("qid"))
+    return next((values for values in named if values is not None), None)
 
 
 def offset_of(keyword: str) -> str | None:

@@ -108,8 +108,8 @@ def test_default_folds_in_row_order_pool_r2():
     X = (y + rng.normal(size=300))[:, None]
     with pytest.warns(UserWarning, match="order"):
         tuner = CVTuner(Ridge(), {}).fit(X, y)
-    assert not tuner.cv_.shuffle
-    expected = metrics.r2_score(y, cross_val_predict(Ridge(), X, y, cv=10))
+    assert not isinstance(tuner.cv_, KFoldSplit)
+    expected = metrics.r2_score(y, cross_val_predict(Ridge(), X, y, cv=tuner.cv_))
     assert tuner.best_score_ == pytest.approx(expected)
 
 

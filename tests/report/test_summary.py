@@ -164,7 +164,7 @@ def test_the_order_of_the_rows_is_noted(dated, cv, phrase):
     month = np.arange(48)
     X = pd.DataFrame({"month": month}, pd.date_range("2020", periods=48) if dated else None)
     tuner, _ = warnings_of(CVTuner(Ridge(), {}, cv=cv).fit, X, month + 3 * np.sin(month))
-    assert phrase in notes(tuner)[0]
+    assert phrase in " ".join(tuner.summary().split())
 
 
 @pytest.mark.parametrize("text", AWKWARD)

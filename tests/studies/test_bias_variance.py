@@ -50,7 +50,7 @@ def test_a_constant_is_all_bias():
 
 
 def test_groups_are_kept_whole():
-    rng, groups = np.random.default_rng(0), np.arange(1000) // 10
+    rng, groups = np.random.default_rng(0), np.random.default_rng(1).permutation(2000) // 20
     X, y = rng.normal(size=(100, 2))[groups], rng.normal(size=100)[groups]
     leaky, whole = (
         bias_variance(KNeighborsRegressor(1), X, y, groups=g, n_resamples=20)

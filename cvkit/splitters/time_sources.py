@@ -1,0 +1,149 @@
+"""Finding the time of each row, wherever the user keeps it."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from cvkit.splitters.rows import Array, encode, take
+from cvkit.splitters.times import Times, holds_dates, read_times
+from cvkit.utils.frames import columns_of, levels_of
+
+FEWEST_STEPS = 10
+"""That many steps all go one way by chance once in 500 times."""
+MOSTLY, SIGNIFICANT_Z = 0.65, 4.0
+"""Of the steps in a panel of three periods, two in three go forward. By chance, half do."""
+SCREENED_ROWS = 2000
+TIME_NAMES = {"t", "time", "date", "period", "year", "quarter", "month", "week", "day", "hour"}
+
+
+class Standing(IntEnum):
+    """How surely some dates are the rows' times."""
+
+    UNORDERED = 0
+    """A column that does not order the rows, such as a date of birth."""
+    LOOSE = 1
+    """A column that mostly rises, or mostly falls, from one row to the next."""
+    SURE = 2
+    """An index, or a column that orders the rows, overall or within each entity."""
+
+
+@dataclass(frozen=True, eq=False)
+class Dates:
+    """A place in the data that holds dates."""
+
+    place: str
+    """For messages."""
+    key: Hashable | None
+    """The `time=` that names it."""
+    values: Any
+    standing: Standing = Standing.SURE
+    complete: bool = True
+
+    def read(self) -> Times:
+        return read_times(self.values, self.place)
+
+
+def find_dates(X: Any, y: Any) -> list[Dates]:
+    """The index levels and then the columns that hold dates, the surest first."""
+    found = [*_in_index(X)] or [replace(dates, key=None) for dates in _in_index(y)]
+    for name, column in columns_of(X, "biufc"):
+        if holds_dates(column):
+            present = np.flatnonzero(~_missing(column))
+            try:
+                codes = read_times(take(column, present), str(name)).codes
+            except ValueError:  # text that only begins with dates
+                continue
+            complete = len(present) == len(column)
+            if codes.any():
+                standing = _standing(codes, present, X, name)
+                found.append(Dates(f"the column {name!r}", name, column, standing, complete))
+    return sorted(found, key=lambda dates: -dates.standing)
+
+
+def _missing(values: Any) -> Array:
+    marks = getattr(values, "isna", None) or values.is_null
+    return np.asarray(marks())
+
+
+def _in_index(data: Any) -> Iterator[Dates]:
+    levels = levels_of(data)
+    for position, (name, level) in enumerate(levels):
+        if holds_dates(level):
+            key = position if name is None and len(levels) > 1 else name
+            place = "the index" if len(levels) == 1 else f"the index level {key!r}"
+            yield Dates(place, key, level, complete=not _missing(level).any())
+
+
+def _standing(codes: Array, rows: Array, X: Any, name: Hashable) -> Standing:
+    steps = np.diff(codes)
+    if _one_way(steps):
+        return Standing.SURE
+    others = [*levels_of(X), *(pair for pair in columns_of(X) if pair[0] != name)]
+    for _, entities in others:
+        if all(_orders_within(codes[:n], take(entities, rows[:n])) for n in (SCREENED_ROWS, None)):
+            return Standing.SURE
+    n_steps = np.count_nonzero(steps)
+    excess = abs(np.count_nonzero(steps > 0) - n_steps / 2)
+    mostly = excess > max((MOSTLY - 0.5) * n_steps, SIGNIFICANT_Z * (n_steps / 12) ** 0.5 + 1)
+    return Standing.LOOSE if mostly else Standing.UNORDERED
+
+
+def _one_way(steps: Array) -> bool:
+    return bool((steps >= 0).all() or (steps <= 0).all())
+
+
+def _orders_within(codes: Array, entities: Any) -> bool:
+    """Whether the dates go one way within every entity."""
+    try:
+        owner = encode(entities, "")[1]
+    except ValueError:  # gaps or mixed types: it names no entities
+        return False
+    order = np.argsort(owner, kind="stable")
+    steps = np.diff(codes[order])[np.diff(owner[order]) == 0]
+    screening = len(codes) == SCREENED_ROWS
+    enough = np.count_nonzero(steps) >= (0 if screening else max(FEWEST_STEPS, len(codes) // 4))
+    return bool(enough and _one_way(steps))
+
+
+def contradiction(found: list[Dates]) -> str:
+    """A sentence on two of the surest sources that disagree; empty if none do."""
+    sure = [dates for dates in found if dates.standing is Standing.SURE and dates.complete]
+    first = sure[0].read() if len(sure) > 1 else None
+    for other in sure[1:]:
+        if first is not None and first.contradicts(other.read()):
+            return f"The times in {sure[0].place} and in {other.place} contradict each other."
+    return ""
+
+
+def named_times(X: Any, time: Hashable) -> Times:
+    """Those in the column, or else the index level, of this name or position."""
+    levels = levels_of(X)
+    places = [*columns_of(X), *levels, *enumerate(level for _, level in levels)]
+    if isinstance(X, np.ndarray) and X.ndim == 2:
+        places = list(enumerate(X.T))
+    for name, values in places:
+        if name == time:
+            return read_times(values, f"time={time!r}")
+    raise ValueError(
+        f"time={time!r} names no column or index level of X. If an earlier step drops it, pass the "
+        "times as groups instead."
+    )
+
+
+def panel_periods(X: Any) -> Dates | None:
+    """In a MultiIndex of entities and periods that holds no dates, the level of the periods."""
+    levels = levels_of(X)
+    if len(levels) < 2:
+        return None
+    timed = [(name, level) for name, level in levels if str(name).lower() in TIME_NAMES]
+    if len(timed) == 1:
+        return Dates(f"the index level {timed[0][0]!r}", *timed[0])
+    if len(timed) == len(levels):
+        return None  # such as years and months, whose order is that of the rows
+    raise ValueError(
+        f"It is unclear which of the index levels {[name for name, _ in levels]} is time. Name it "
+        "with time=, or reset the index if the rows are in order of time."
+    )
