@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.calibration.study import Figure
 from benchmarks.timing import print_table, race
 from cvkit import CVTuner, KFoldSplit
-from cvkit.splitters.choice import Table
+from cvkit.splitters.choice import Dataset
 
 N = 600
 """Each kind gives twice as many rows: a sample, and then the rows that tell the truth."""
@@ -151,7 +151,7 @@ def share_shuffled(target, n_rows, n_sets):
     """Of data sets whose rows are independent."""
     rng, X = np.random.default_rng(n_rows), np.zeros((n_rows, 1))
     draws = (TARGETS[target](rng, n_rows) for _ in range(n_sets))
-    tables = (Table(X, y, None, "regressor" if y.dtype == float else "classifier") for y in draws)
+    tables = (Dataset(X, y, None, "regressor" if y.dtype == float else "classifier") for y in draws)
     return np.mean([not table.order.matters for table in tables])
 
 
@@ -161,7 +161,7 @@ def cost():
     X = rng.normal(size=(1_000_000, 50))
     y = X[:, 0] + rng.normal(size=len(X))
     tuner = CVTuner(Ridge(), {"alpha": np.logspace(-2, 6, 100)})
-    runs = {"test": lambda: Table(X, y, None, "regressor").order, "all": lambda: tuner.fit(X, y)}
+    runs = {"test": lambda: Dataset(X, y, None, "regressor").order, "all": lambda: tuner.fit(X, y)}
     seconds, _ = race(runs, 3)
     return seconds["test"] / seconds["all"]
 

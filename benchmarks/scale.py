@@ -9,8 +9,8 @@ import numpy as np
 from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsRegressor
 from threadpoolctl import threadpool_limits
-from timing import duration, machine, print_table, race
 
+from benchmarks.timing import duration, machine, print_table, race
 from cvkit import CVTuner, LeaveOneOutSplit
 
 RIDGE = Ridge(), {"alpha": np.logspace(-2, 6, 100)}

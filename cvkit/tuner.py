@@ -11,23 +11,31 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from cvkit.engine.arguments import check_arguments, check_combination, check_refit
-from cvkit.engine.candidates import list_candidates
-from cvkit.engine.chains import configure, representatives
-from cvkit.engine.delegation import Delegate
-from cvkit.engine.findings import Findings, conclude, score_candidates
-from cvkit.engine.held_out import Kept
-from cvkit.engine.problem import Problem, pose
-from cvkit.engine.results import make_results
-from cvkit.engine.routing import make_router
-from cvkit.engine.search import Options, Search
-from cvkit.engine.simplicity import complexity
-from cvkit.engine.work import TRAIN
-from cvkit.metrics.scorers import SINGLE, check_direction, make_scorers
+from cvkit.execution.jobs import FitContext, Rows
+from cvkit.metrics.scorers import check_direction, make_scorers
+from cvkit.planning.candidates import configure, distinct, list_candidates, representatives
+from cvkit.planning.simplicity import complexity
+from cvkit.report.curve import plot_curve
 from cvkit.report.display import Report
+from cvkit.report.failures import report_failures
 from cvkit.report.splitting import warn_of_guesses
 from cvkit.report.summary import summarise
-from cvkit.splitters.rows import Array, Seed, draw_seed
+from cvkit.results.conclusion import conclude
+from cvkit.results.cv_results import make_cv_results
+from cvkit.results.migrations.checkpoints import read_format_1
+from cvkit.results.migrations.pickles import upgrade
+from cvkit.results.predictions import Predictions
+from cvkit.results.records import SearchResult
+from cvkit.results.stored import pack, unpack
+from cvkit.results.winner import Delegate
+from cvkit.search.arguments import check_arguments, check_combination, check_refit
+from cvkit.search.loop import SearchOptions, run_search
+from cvkit.search.problem import SearchProblem, make_problem
+from cvkit.search.routing import make_router
+from cvkit.search.table import ScoreTable
+from cvkit.utils.estimators import own_defaults
+from cvkit.utils.types import Array, Axes, Data, Estimator, Seed
+from cvkit.utils.validation import draw_seed
 
 
 class CVTuner(Delegate):
@@ -57,7 +65,7 @@ class CVTuner(Delegate):
         For "one_se": whether "larger" or "smaller" values of each parameter are simpler, first
         key first. Well-known parameters need none.
     optimism : {"bootstrap", "nested", None}, default="bootstrap"
-        How to estimate the effect of selection. The bootstrap makes no extra fits.
+        Aggregation to estimate the effect of selection. The bootstrap makes no extra fits.
     confidence_level : float, default=0.95
     n_iter : int, optional
         Try this many random candidates, those of `RandomizedSearchCV` for the same seed.
@@ -119,7 +127,7 @@ class CVTuner(Delegate):
 
     def __init__(
         self,
-        estimator: Any,
+        estimator: Estimator,
         param_grid: Any,
         *,
         loss: str | Callable[[Any, Any], Any] | None = None,
@@ -166,7 +174,7 @@ class CVTuner(Delegate):
         self.return_train_score = return_train_score
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
+    def fit(self, X: Data, y: Data = None, **params: Any) -> Self:
         """Run the search. After an error or an interrupt the tuner is as it was before.
 
         Parameters
@@ -180,8 +188,8 @@ class CVTuner(Delegate):
         check_arguments(**vars(self))
         check_combination(vars(self))
         candidates = list_candidates(self.param_grid, self.n_iter, self.random_state)
-        seed, options = draw_seed(self.random_state), self._options()
-        problem = pose(
+        seed = draw_seed(self.random_state)
+        problem = make_problem(
             self.estimator,
             candidates,
             X,
@@ -189,41 +197,41 @@ class CVTuner(Delegate):
             params,
             loss=self.loss,
             scoring=self.scoring,
-            deciding=options.metric,
+            deciding=self.refit if isinstance(self.refit, str) else None,
             aggregate=self.aggregate,
             cv=self.cv,
             shortcuts=self.shortcuts,
             seed=seed,
         )
-        self._check_direction(problem.scorers)
-        warn_of_guesses(problem.scheme.choice)
+        self._check_direction(problem)
+        warn_of_guesses(problem.reason)
         ranks = self._complexity(candidates) if self.selection == "one_se" else None
-        search = Search(problem, options).run()
-        scores = score_candidates(search)
-        if SINGLE not in scores:
-            check_refit(self.refit, scores)
+        options = self._options()
+        table = run_search(problem, options, read_format_1(problem, options))
+        report_failures(problem, table)
+        if None not in table.test.metrics:
+            check_refit(self.refit, table.test.metrics)
         shown = np.nan if isinstance(self.error_score, str) else self.error_score
-        results = make_results(search, scores, shown)
-        findings = conclude(
-            search,
-            scores,
+        cv_results = make_cv_results(candidates, table, shown)
+        result = conclude(
+            problem,
+            table,
             complexity=ranks,
-            chosen=self._choice(results),
+            chosen=self._choice(cv_results),
             estimate=self.optimism is not None,
             confidence_level=self.confidence_level,
             seed=seed,
         )
-        fitted = self._attributes(search, results, findings)
+        fitted = self._attributes(problem, table, cv_results, result)
         if self.refit:
-            fitted |= self._refit(problem, fitted["best_params_"])
+            fitted |= self._refit(problem.context, fitted["best_params_"])
         # One assignment, so that no interrupt can leave old and new results mixed.
         self.__dict__ = {k: v for k, v in vars(self).items() if not k.endswith("_")} | fitted
         return self
 
-    def _options(self) -> Options:
-        return Options(
-            metric=self.refit if isinstance(self.refit, str) else None,
-            extra_books=(TRAIN,) if self.return_train_score else (),
+    def _options(self) -> SearchOptions:
+        return SearchOptions(
+            extra_sets=(Rows.TRAIN,) if self.return_train_score else (),
             keep=self.keep_predictions,
             nested=self.optimism == "nested",
             race=self.race,
@@ -234,11 +242,9 @@ class CVTuner(Delegate):
             verbose=self.verbose,
         )
 
-    def _check_direction(self, scorers: Mapping[str, Any]) -> None:
-        deciding = (
-            None if callable(self.refit) else scorers.get(SINGLE, scorers.get(str(self.refit)))
-        )
-        if complaint := check_direction(deciding):
+    def _check_direction(self, problem: SearchProblem) -> None:
+        deciding = problem.scorers.get(None, problem.scorers.get(problem.deciding))
+        if not callable(self.refit) and (complaint := check_direction(deciding)):
             if self.refit:
                 raise ValueError(complaint)
             warnings.warn(complaint, UserWarning, stacklevel=3)
@@ -259,42 +265,44 @@ class CVTuner(Delegate):
         return int(index)
 
     def _attributes(
-        self, search: Search, results: dict[str, Any], findings: Findings
+        self,
+        problem: SearchProblem,
+        table: ScoreTable,
+        cv_results: dict[str, Any],
+        result: SearchResult,
     ) -> dict[str, Any]:
-        scorers, name = search.problem.scorers, search.ledger.resolve(search.options.metric)
-        estimate, offset = findings.estimate, findings.scale.offset
+        several, metric, estimate = None not in table.test.metrics, result.metric, result.estimate
+        offset = 0.0 if metric is None else metric.scale.offset
         fitted = {
-            "cv_results_": results,
-            "cv_": search.problem.scheme.choice.splitter,
-            "n_splits_": findings.n_splits,
-            "n_fits_": findings.n_fits,
-            "scorer_": scorers.get(SINGLE, scorers),
-            "multimetric_": name != SINGLE,
-            "cv_losses_": findings.losses.copy(),
-            "cv_standard_errors_": findings.errors.copy(),
-            "dropped_": findings.dropped.copy(),
-            "best_loss_": findings.best_loss,
+            "cv_results_": cv_results,
+            "cv_": problem.splitter,
+            "n_splits_": result.splits.count,
+            "n_fits_": result.work.n_fits,
+            "scorer_": problem.scorers.get(None, problem.scorers),
+            "multimetric_": several,
+            "cv_losses_": result.losses.copy(),
+            "cv_standard_errors_": result.losses if metric is None else metric.errors.copy(),
+            "dropped_": result.dropped.copy(),
+            "best_loss_": result.best_loss,
             "optimism_": estimate.optimism,
             "corrected_loss_": estimate.corrected,
             "loss_interval_": estimate.interval,
             "corrected_score_": offset - estimate.corrected,
             "score_interval_": (offset - estimate.interval[1], offset - estimate.interval[0]),
-            "_findings": findings,
-            "_kept": Kept.of(search, name) if self.keep_predictions else None,
+            "_result": result,
+            "_predictions": Predictions.of(problem, table) if self.keep_predictions else None,
         }
-        if findings.best is not None:
-            fitted |= {
-                "best_index_": findings.best,
-                "best_params_": results["params"][findings.best],
-            }
+        if result.best is not None:
+            fitted |= {"best_index_": result.best, "best_params_": result.candidates[result.best]}
             if not callable(self.refit):
-                fitted["best_score_"] = results[f"mean_test_{name or 'score'}"][findings.best]
+                name = problem.deciding if several else "score"
+                fitted["best_score_"] = cv_results[f"mean_test_{name}"][result.best]
         return fitted
 
-    def _refit(self, problem: Problem, settings: dict[str, Any]) -> dict[str, Any]:
-        winner, y = configure(self.estimator, settings), problem.target.given
+    def _refit(self, context: FitContext, settings: dict[str, Any]) -> dict[str, Any]:
+        winner, y = configure(self.estimator, settings), context.target.given
         start = perf_counter()
-        winner.fit(problem.X, *(() if y is None else (y,)), **problem.fit_params)
+        winner.fit(context.X, *(() if y is None else (y,)), **context.fit_params)
         fitted = {"best_estimator_": winner, "refit_time_": perf_counter() - start}
         if hasattr(winner, "feature_names_in_"):
             fitted["feature_names_in_"] = winner.feature_names_in_
@@ -306,9 +314,9 @@ class CVTuner(Delegate):
         The result is a string that also renders as a table in a notebook.
         """
         check_is_fitted(self)
-        return summarise(self._findings)
+        return summarise(self._result)
 
-    def plot(self, param: str | None = None, ax: Any = None) -> Any:
+    def plot(self, param: str | None = None, ax: Axes = None) -> Any:
         """Draw the CV loss against a parameter, and return the matplotlib Axes.
 
         Parameters
@@ -318,13 +326,11 @@ class CVTuner(Delegate):
             gives a curve for each of its values. With more, the best of the rest is drawn.
         ax : Axes, optional
         """
-        from cvkit.report.curve import plot_curve  # most runs draw nothing
-
         check_is_fitted(self)
         ranks = None
         with contextlib.suppress(ValueError):  # no known order, so no one-SE choice to mark
-            ranks = self._complexity(self._findings.candidates)
-        return plot_curve(self._findings, ranks, param, ax)
+            ranks = self._complexity(self._result.candidates)
+        return plot_curve(self._result, ranks, param, ax)
 
     def held_out(self, index: int | None = None) -> dict[str, Array]:
         """A candidate's held-out predictions, the winner's by default. Needs `keep_predictions`.
@@ -333,7 +339,7 @@ class CVTuner(Delegate):
         position), `split`, `y_true`, `y_pred`, and `proba` if the model gives probabilities.
         """
         kept = self._kept_predictions()
-        if index is None and self._findings.best is None:
+        if index is None and self._result.best is None:
             raise ValueError("There is no winner, since refit names no metric. Pass an index.")
         index = self.best_index_ if index is None else index
         if not -kept.n_candidates <= index < kept.n_candidates:
@@ -342,18 +348,30 @@ class CVTuner(Delegate):
 
     def rescore(self, *, loss: Any = None, scoring: Any = None) -> Array:
         """Every candidate's CV loss under another metric, with no fit. Needs `keep_predictions`."""
-        kept, models = (
-            self._kept_predictions(),
-            representatives(self.estimator, self._findings.candidates),
-        )
-        return kept.rescore(list({id(model): model for model in models}.values()), loss, scoring)
+        kept, (_, scorers) = self._kept_predictions(), make_scorers(self.estimator, loss, scoring)
+        if None not in scorers:
+            raise ValueError("rescore takes one metric at a time.")
+        models = distinct(representatives(self.estimator, self._result.candidates))
+        return kept.rescore(models, scorers[None]).losses()
 
-    def _kept_predictions(self) -> Kept:
+    def _kept_predictions(self) -> Predictions:
         check_is_fitted(self)
-        kept: Kept | None = self._kept
+        kept: Predictions | None = self._predictions
         if kept is None:
             raise ValueError("No predictions were kept. Fit with keep_predictions=True.")
         return kept
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        state["_stored"] = pack(state.pop("_result", None), state.pop("_predictions", None))
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A parameter that was added since it was stored has its default."""
+        state = own_defaults(type(self)) | (state if "_stored" in state else upgrade(state))
+        result, predictions = unpack(state.pop("_stored")) if "_stored" in state else (None, None)
+        fitted = {} if result is None else {"_result": result, "_predictions": predictions}
+        super().__setstate__(state | fitted)
 
     def get_metadata_routing(self) -> Any:
         """Where `fit` and `score` send metadata when routing is on."""

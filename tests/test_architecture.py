@@ -6,15 +6,8 @@ from pathlib import Path
 import cvkit
 
 LAYERS = [
-    "tuner",
-    "studies",
-    "report",
-    "engine",
-    "shortcuts",
-    "inference",
-    "metrics",
-    "splitters",
-    "utils",
+    *("tuner", "studies", "report", "results", "search", "execution", "planning", "shortcuts"),
+    *("inference", "metrics", "splitters", "utils"),
 ]
 PACKAGE = Path(cvkit.__file__).parent
 
@@ -37,7 +30,7 @@ def test_imports_go_one_way():
 
 def test_the_check_sees_an_upward_import():
     for source in (
-        "from cvkit.engine import plan",
+        "from cvkit.planning import plan",
         "import cvkit.tuner",
         "from cvkit import assess",
     ):
@@ -51,7 +44,14 @@ def test_optional_libraries_are_not_imported():
     assert not loaded & {"matplotlib", "tqdm", "lightgbm", "xgboost", "distributed", "polars"}
 
 
-def test_type_checkers_see_the_public_names():
-    tree = ast.parse((PACKAGE / "__init__.py").read_text("utf-8"))
-    seen = {node.asname for node in ast.walk(tree) if isinstance(node, ast.alias) and node.asname}
-    assert seen == set(cvkit.__all__)
+def test_only_the_tuner_reads_the_migrations():
+    for path in set(PACKAGE.rglob("*.py")) - {PACKAGE / "tuner.py"}:
+        assert "results.migrations" not in path.read_text("utf-8"), path
+
+
+def test_private_api_is_imported_in_one_place():
+    for path in set(PACKAGE.rglob("*.py")) - {PACKAGE / "utils" / "private.py"}:
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.ImportFrom) and not node.module.startswith("cvkit"):
+                names = [*node.module.split("."), *(alias.name for alias in node.names)]
+                assert not any(name.startswith("_") for name in names), path

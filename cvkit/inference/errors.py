@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from cvkit.inference.evidence import Evidence
-from cvkit.splitters.rows import Array
+from cvkit.inference.units import UnitStatistics
+from cvkit.utils.memory import blocks
+from cvkit.utils.types import Array
 
 
 def jackknife_error(left_out: Array) -> Array:
@@ -14,9 +15,13 @@ def jackknife_error(left_out: Array) -> Array:
     return np.asarray(np.sqrt(n_units - 1) * (left_out - left_out[0]).std(axis=0))
 
 
-def unit_errors(evidence: Evidence) -> Array:
+def unit_errors(statistics: UnitStatistics) -> Array:
     """One standard error for each candidate, from independent units."""
-    return jackknife_error(evidence.jackknife())
+    n_units, n_candidates = statistics.sums.shape[:2]
+    parts = (
+        statistics.among(range(n_candidates)[block]) for block in blocks(n_candidates, n_units)
+    )
+    return np.concatenate([jackknife_error(part.jackknife()) for part in parts])
 
 
 def fold_errors(losses: Array, rounds: Array, weights: Array | None = None) -> Array:

@@ -12,9 +12,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from cvkit.inference.evidence import Evidence
-from cvkit.inference.selection import TIE, Rule
-from cvkit.splitters.rows import Array
+from cvkit.inference.selection import TIE, SelectionRule
+from cvkit.inference.units import UnitStatistics
+from cvkit.utils.memory import blocks
+from cvkit.utils.types import Array
 
 N_RESAMPLES = 1000
 WILD = 10
@@ -22,11 +23,12 @@ WILD = 10
 FEWEST_TO_CAP = 5
 FEW_UNITS = 20
 """Up to here, the mean of a positive loss is too skewed for a symmetric interval."""
-BATCH_CELLS = 2**21
+MOST_STATISTICS = 64
+"""With more, as for hundreds of outputs or classes, draws are made of pseudo-values."""
 
 
 @dataclass(frozen=True)
-class LossRange:
+class LossLimits:
     """What is known of the values that a loss can take."""
 
     low: float = -math.inf
@@ -64,7 +66,7 @@ SYMMETRIC = Allowance()
 
 
 @dataclass(frozen=True)
-class Estimate:
+class OptimismEstimate:
     """A loss corrected for selection."""
 
     optimism: float
@@ -74,55 +76,57 @@ class Estimate:
     """For each draw, the left-out loss of the candidate that the draw chose, capped if wild."""
 
 
-NO_ESTIMATE = Estimate(math.nan, math.nan, (math.nan, math.nan), np.empty(0))
+NO_ESTIMATE = OptimismEstimate(math.nan, math.nan, (math.nan, math.nan), np.empty(0))
 
 
-def draw_counts(evidence: Evidence, n_resamples: int, seed: int) -> tuple[Array, Array]:
+def draw_counts(statistics: UnitStatistics, n_resamples: int, seed: int) -> tuple[Array, Array]:
     """(draws, units): how often each unit is drawn, and whether it is left out."""
-    rng, size = np.random.default_rng(seed), evidence.n_independent
+    rng, size = np.random.default_rng(seed), statistics.n_independent
     drawn = rng.integers(size, size=(n_resamples, size)) + size * np.arange(n_resamples)[:, None]
     counts = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(float)
     left_out = (counts == 0).astype(float)
     useful = left_out.any(axis=1)
     if not useful.all():
         counts, left_out = counts[useful], left_out[useful]
-    if evidence.rounds is None:
+    if statistics.rounds is None:
         return counts, left_out
     draws = np.arange(len(counts))
-    spread = np.zeros((2, len(counts), len(evidence.sums)))
-    spread[:, draws[:, None], evidence.rounds[draws % len(evidence.rounds)]] = counts, left_out
+    spread = np.zeros((2, len(counts), len(statistics.sums)))
+    spread[:, draws[:, None], statistics.rounds[draws % len(statistics.rounds)]] = counts, left_out
     return spread[0], spread[1]
 
 
 def estimate_optimism(
-    evidence: Evidence,
-    rule: Rule,
+    statistics: UnitStatistics,
+    rule: SelectionRule,
     winner: int,
     loss: float,
-    limits: LossRange,
+    limits: LossLimits,
     *,
     confidence_level: float,
     seed: int,
     n_resamples: int = N_RESAMPLES,
     centre: float | None = None,
     allowance: Allowance = SYMMETRIC,
-) -> Estimate:
+) -> OptimismEstimate:
     """Correct the winner's `loss`. Given a `centre` from nested CV, only add the interval."""
-    if evidence.n_independent < 2:
+    if statistics.n_independent < 2:
         return NO_ESTIMATE
-    draws = draw_counts(evidence, n_resamples, seed)
-    chosen, actual = _replay(evidence, rule, winner, *draws, linearise=limits.nonlinear)
+    if statistics.sums.shape[2] > MOST_STATISTICS:
+        statistics, limits = statistics.linearised(), replace(limits, nonlinear=False)
+    draws = draw_counts(statistics, n_resamples, seed)
+    chosen, actual = _replay(statistics, rule, winner, *draws, linearise=limits.nonlinear)
     if len(chosen) < 2:
         return NO_ESTIMATE
     power = 2 if limits.root else 1
-    if limits.high == math.inf and evidence.n_independent >= FEWEST_TO_CAP:
+    if limits.high == math.inf and statistics.n_independent >= FEWEST_TO_CAP:
         chosen = np.minimum(chosen, _cap(chosen**power, actual**power) ** (1 / power))
     if centre is None:
         gap = min(np.mean(chosen**power - actual**power), chosen.max() ** power - loss**power)
         centre = float((loss**power + gap) ** (1 / power)) if gap > 0 else loss
-    quantile = stdtrit(evidence.n_independent - 1, (1 + confidence_level) / 2)
+    quantile = stdtrit(statistics.n_independent - 1, (1 + confidence_level) / 2)
     margin = quantile * np.std(chosen**power, ddof=1)
-    if (limits.low, limits.high) == (0, math.inf) and evidence.n_independent <= FEW_UNITS:
+    if (limits.low, limits.high) == (0, math.inf) and statistics.n_independent <= FEW_UNITS:
         allowance = replace(allowance, skewed=True)
     low, high = allowance.around(centre**power, margin)
     if limits.trials:
@@ -132,9 +136,9 @@ def estimate_optimism(
         unseen = wilson(0.0, limits.independent, confidence_level)[1]
         high = max(high, limits.low + limits.miss * unseen)
     elif margin ** (1 / power) <= TIE * max(abs(centre), abs(rule.offset)):
-        return Estimate(centre - loss, centre, NO_ESTIMATE.interval, chosen)
+        return OptimismEstimate(centre - loss, centre, NO_ESTIMATE.interval, chosen)
     low, high = max(low, limits.low) ** (1 / power), min(high, limits.high) ** (1 / power)
-    return Estimate(
+    return OptimismEstimate(
         centre - loss, centre, (float(min(low, centre)), float(max(high, centre))), chosen
     )
 
@@ -151,18 +155,21 @@ def _cap(chosen: Array, actual: Array) -> float:
 
 
 def _replay(
-    evidence: Evidence, rule: Rule, winner: int, counts: Array, left_out: Array, *, linearise: bool
+    statistics: UnitStatistics,
+    rule: SelectionRule,
+    winner: int,
+    counts: Array,
+    left_out: Array,
+    *,
+    linearise: bool,
 ) -> tuple[Array, Array]:
     """The left-out losses of each draw's choice and of the real winner, where both exist."""
-    step = max(1, BATCH_CELLS // evidence.sums[0].size)
     pairs = []
-    for start in range(0, len(counts), step):
-        picks = rule.pick(evidence.losses(counts[start : start + step]))
+    for draws in blocks(len(counts), statistics.sums[0].size):
+        picks = rule.pick(statistics.losses(counts[draws]))
         needed, columns = np.unique(np.append(picks, winner), return_inverse=True)
-        judged = evidence.among(needed)
-        losses = (judged.linearised() if linearise else judged).losses(
-            left_out[start : start + step]
-        )
+        judged = statistics.among(needed)
+        losses = (judged.linearised() if linearise else judged).losses(left_out[draws])
         pairs.append([losses[np.arange(len(picks)), columns[:-1]], losses[:, columns[-1]]])
     both = np.concatenate(pairs, axis=1) if pairs else np.empty((2, 0))
     chosen, actual = both[:, np.isfinite(both).all(axis=0)]

@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cvkit.splitters.rows import Array
+from cvkit.utils.types import Array
 
 TIE = 1e-12
 """Scores this close, relative to their size, are equal."""
 
 
 @dataclass(frozen=True)
-class Rule:
+class SelectionRule:
     """The lowest loss, or with `complexity` the simplest within one standard error of it.
 
     Ties go to the first candidate. A loss that is not finite never wins.
@@ -22,7 +22,7 @@ class Rule:
     complexity: Array | None = None
     errors: Array | None = None
 
-    def among(self, candidates: Array) -> "Rule":
+    def among(self, candidates: Array) -> "SelectionRule":
         if self.complexity is None or self.errors is None:
             return self
         return replace(self, complexity=self.complexity[candidates], errors=self.errors[candidates])

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import coo_array
 
 from cvkit.metrics.target import Target
-from cvkit.splitters.rows import Array
+from cvkit.utils.types import Array
 
 
 def effective_size(weight: Array, groups: Array | None = None) -> float:

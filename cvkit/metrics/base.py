@@ -1,6 +1,5 @@
 """The two forms that a metric can take."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,7 +9,7 @@ from scipy.sparse import csc_array
 
 from cvkit.metrics.responses import Responses
 from cvkit.metrics.target import Target
-from cvkit.splitters.rows import Array
+from cvkit.utils.types import Array, Params
 
 
 @dataclass(frozen=True)
@@ -85,6 +84,10 @@ class SumMetric(Metric):
         """Statistics of the candidates: (cells, candidates, statistics)."""
         raise NotImplementedError
 
+    def width(self, target: Target) -> int:
+        """How many statistics there are."""
+        return 1
+
     def totals(self, truth: Target, cells: Cells) -> Array:
         """Statistics of the truth alone: (cells, 1, statistics). The first is the weight."""
         return np.bincount(cells.of_row, cells.weight, cells.count).reshape(-1, 1, 1)
@@ -97,7 +100,7 @@ class SumMetric(Metric):
 class FoldMetric(Metric):
     """A metric with no such sums: it has to see a whole fold."""
 
-    def evaluate(self, truth: Target, responses: Responses, params: Mapping[str, Any]) -> Array:
+    def evaluate(self, truth: Target, responses: Responses, params: Params) -> Array:
         """The metric for each candidate."""
         raise NotImplementedError
 

@@ -7,7 +7,7 @@ import numpy as np
 from cvkit.metrics.base import Cells, SumMetric, ratio
 from cvkit.metrics.responses import Responses
 from cvkit.metrics.target import Target
-from cvkit.splitters.rows import Array
+from cvkit.utils.types import Array
 
 
 @dataclass
@@ -36,6 +36,10 @@ class Confusion(SumMetric):
         counts = cells.tally(codes + n_codes * (codes != truth.codes[:, None]), 2 * n_codes)
         counts[..., n_codes:] += counts[..., :n_codes]
         return counts
+
+    def width(self, target: Target) -> int:
+        assert target.classes is not None
+        return 2 * (len(target.classes) + 1)
 
     def totals(self, truth: Target, cells: Cells) -> Array:
         assert truth.classes is not None

@@ -11,7 +11,8 @@ import numpy as np
 from cvkit.metrics.base import Cells, FoldMetric, SumMetric
 from cvkit.metrics.responses import Responses, positive_scores
 from cvkit.metrics.target import Target
-from cvkit.splitters.rows import Array, as_column, count_rows, private_copy
+from cvkit.utils.rows import as_column, count_rows, private_copy
+from cvkit.utils.types import Array, Params
 
 
 class ScoreTypeError(ValueError):
@@ -67,6 +68,9 @@ class RowLoss(SumMetric):
     loss: MeanLoss
     row_mean = True
 
+    def width(self, target: Target) -> int:
+        return 3
+
     def sums(self, truth: Target, responses: Responses, cells: Cells) -> Array:
         predictions = (responses.one("predict", j) for j in range(responses.count))
         losses = np.column_stack([self.loss.per_row(truth.values.copy(), p) for p in predictions])
@@ -90,7 +94,7 @@ class ScoreFunction(FoldMetric):
         self.pos_label = None if label is ... else label
         self.takes_labels = default_of(self.function, "labels") is None
 
-    def evaluate(self, truth: Target, responses: Responses, params: Mapping[str, Any]) -> Array:
+    def evaluate(self, truth: Target, responses: Responses, params: Params) -> Array:
         method, keywords = responses.choose(self.methods), {**self.keywords, **params}
         outputs = [responses.one(method, j) for j in range(responses.count)]
         classes = responses.fitted_classes

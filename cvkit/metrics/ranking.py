@@ -1,15 +1,13 @@
 """Metrics of how a model orders the rows."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from cvkit.metrics.base import FoldMetric, ratio
 from cvkit.metrics.responses import Responses, positive_scores
 from cvkit.metrics.target import Target
-from cvkit.splitters.rows import Array
+from cvkit.utils.types import Array, Params
 
 
 def _curves(scores: Array, hit: Array, weight: Array) -> tuple[Array, Array]:
@@ -38,7 +36,7 @@ class Ranking(FoldMetric):
     methods: tuple[str, ...]
     ranking = of_classes = True
 
-    def evaluate(self, truth: Target, responses: Responses, params: Mapping[str, Any]) -> Array:
+    def evaluate(self, truth: Target, responses: Responses, params: Params) -> Array:
         block = responses.block(responses.choose(self.methods))
         if not np.isfinite(block).all():
             raise ValueError("The class scores contain NaN or infinity.")

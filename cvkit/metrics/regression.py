@@ -8,7 +8,7 @@ import numpy as np
 from cvkit.metrics.base import Cells, SumMetric, ratio
 from cvkit.metrics.responses import Responses
 from cvkit.metrics.target import Target
-from cvkit.splitters.rows import Array
+from cvkit.utils.types import Array
 
 EPS = np.finfo(float).eps
 
@@ -51,7 +51,12 @@ class MeanError(SumMetric):
         self.row_mean = not self.root
 
     def sums(self, truth: Target, responses: Responses, cells: Cells) -> Array:
-        return cells.sum(self.error(*_columns(truth, responses)))
+        errors = self.error(*_columns(truth, responses))
+        several = errors.shape[-1] > 1 and not self.root
+        return cells.sum(errors.mean(axis=-1, keepdims=True) if several else errors)
+
+    def width(self, target: Target) -> int:
+        return int(target.values[:1].size) if self.root else 1
 
     def finish(self, sums: Array, totals: Array) -> Array:
         means = sums / totals
@@ -65,6 +70,9 @@ class RSquared(SumMetric):
 
     def sums(self, truth: Target, responses: Responses, cells: Cells) -> Array:
         return cells.sum(squared(*_columns(truth, responses)))
+
+    def width(self, target: Target) -> int:
+        return int(target.values[:1].size)
 
     def totals(self, truth: Target, cells: Cells) -> Array:
         y = truth.values.astype(float).reshape(len(truth.values), -1)

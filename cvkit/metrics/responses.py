@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from cvkit.splitters.rows import Array
+from cvkit.utils.types import Array
 
 KEPT_METHODS = ("predict", "predict_proba", "decision_function")
 METHODS = (*KEPT_METHODS, "predict_log_proba")

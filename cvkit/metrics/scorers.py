@@ -1,7 +1,7 @@
-"""The bridge to scikit-learn's scorers. Only this file reads their private attributes."""
+"""The bridge to scikit-learn's scorers."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,9 +18,9 @@ from cvkit.metrics.functions import MeanLoss, RowLoss, ScoreFunction
 from cvkit.metrics.target import Target
 from cvkit.utils.estimators import kind_of
 from cvkit.utils.identity import class_of, true_name
+from cvkit.utils.private import calls_score, scorer_parts
+from cvkit.utils.types import Estimator, MetricName, Params, Scorer
 
-SINGLE = ""
-"""The name of the metric when there is only one."""
 LOSSES = {
     "mse": "neg_mean_squared_error",
     "rmse": "neg_root_mean_squared_error",
@@ -29,7 +29,6 @@ LOSSES = {
     "log_loss": "neg_log_loss",
     "brier": "neg_brier_score",
 }
-PLAIN_SCORER = type(make_scorer(zero_one_loss))
 KNOWN_SCORES = {
     "sklearn.ClassifierMixin.score": "accuracy",
     "sklearn.DummyClassifier.score": "accuracy",
@@ -41,7 +40,7 @@ KNOWN_SCORES = {
 
 
 @dataclass(frozen=True)
-class Scale:
+class LossScale:
     """How scores turn into losses: loss = offset - score, which lies within `bounds`."""
 
     label: str
@@ -52,11 +51,11 @@ class Scale:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ScorerInfo:
     """What a scorer computes. Without a metric it is opaque: it needs the fitted estimator."""
 
-    scorer: Any
-    scale: Scale
+    scorer: Scorer
+    scale: LossScale
     metric: Metric | None = None
     sign: int = 1
     built_in: bool = False
@@ -67,16 +66,18 @@ def routing_enabled() -> bool:
     return bool(get_config()["enable_metadata_routing"])
 
 
-def make_scorers(estimator: Any, loss: Any, scoring: Any) -> tuple[Any, dict[str, Any]]:
+def make_scorers(
+    estimator: Estimator, loss: Any, scoring: Any
+) -> tuple[Scorer, dict[MetricName, Scorer]]:
     """One scorer for routing, and the scorers by name."""
     if loss is not None and scoring is not None:
         raise ValueError("Give either loss or scoring, not both.")
     if loss is not None:
         scorer = _loss_scorer(loss)
-        return scorer, {SINGLE: scorer}
+        return scorer, {None: scorer}
     scorer = check_scoring(estimator, scoring)
     if not is_multimetric(scoring):
-        return scorer, {SINGLE: scorer}
+        return scorer, {None: scorer}
     named = scoring if isinstance(scoring, dict) else {name: name for name in scoring}
     return scorer, {name: check_scoring(estimator, one) for name, one in named.items()}
 
@@ -96,7 +97,7 @@ def _loss_scorer(loss: Any) -> Any:
     return scorer
 
 
-def known_score(estimator: Any) -> str | None:
+def known_score(estimator: Estimator) -> str | None:
     """The name of the scorer that equals an estimator's `score`, if one is known to."""
     name = true_name(getattr(type(estimator), "score", None))
     if class_of(estimator) == "sklearn.SelfTrainingClassifier":
@@ -108,50 +109,54 @@ def is_multimetric(scoring: Any) -> bool:
     return isinstance(scoring, list | tuple | set | dict)
 
 
-def calls_score(scorer: Any) -> bool:
-    """Whether the scorer is `estimator.score`."""
-    return class_of(scorer) == "sklearn._PassthroughScorer"
-
-
-def takes_weights(scorer: Any, finals: Sequence[Any]) -> bool:
+def takes_weights(scorer: Scorer, finals: Sequence[Estimator]) -> bool:
     """Whether a scorer can be given `sample_weight`. `finals` are the pipelines' last steps."""
-    functions: list[Callable[..., Any]] = [getattr(scorer, "_score_func", scorer)]
+    parts = scorer_parts(scorer)
+    functions: list[Callable[..., Any]] = [scorer if parts is None else parts.function]
     if calls_score(scorer):
         functions = [final.score for final in finals if hasattr(final, "score")]
     return all("sample_weight" in signature(function).parameters for function in functions)
 
 
-def is_built_in(scorer: Any, finals: Sequence[Any]) -> bool:
-    """Whether it is one of scikit-learn's metrics, which can be pooled over folds."""
+def can_be_pooled(scorer: Scorer, finals: Sequence[Estimator]) -> bool:
+    """Whether it is one of scikit-learn's metrics that can be pooled where a fold lacks a class."""
     if calls_score(scorer):
         return all(map(known_score, finals))
-    function = scorer._score_func if type(scorer) is PLAIN_SCORER else None
+    function = parts.function if (parts := scorer_parts(scorer)) else None
     return isinstance(function, MeanLoss) or true_name(function).startswith("sklearn.")
 
 
-def check_direction(scorer: Any) -> str:
-    """A complaint if the scorer is known to rank the worst model first; else empty."""
-    if type(scorer) is not PLAIN_SCORER:
-        return ""
-    function = scorer._score_func
-    function = function.func if isinstance(function, partial) else function
-    name = true_name(function).removeprefix("sklearn.")
-    if name not in (catalogue.LOSSES if scorer._sign > 0 else catalogue.WORST_WHERE_BEST_IS_ONE):
-        return ""
-    better = "lower" if scorer._sign > 0 else "higher"
+def is_ranking(scorer: Scorer) -> bool:
+    parts = scorer_parts(scorer)
     return (
-        f"This scorer ranks the worst model first, since a {better} "
-        f"{name} is better. Pass greater_is_better={scorer._sign < 0} to make_scorer."
+        parts is not None
+        and true_name(parts.function).removeprefix("sklearn.") in catalogue.RANKINGS
     )
 
 
-def opaque(scorer: Any) -> Reading:
-    return Reading(scorer, Scale(f"-{getattr(scorer, '__name__', 'score')}"))
+def check_direction(scorer: Scorer | None) -> str | None:
+    """A complaint if the scorer is known to rank the worst model first."""
+    if (parts := scorer_parts(scorer)) is None:
+        return None
+    function, sign = parts[:2]
+    function = function.func if isinstance(function, partial) else function
+    name = true_name(function).removeprefix("sklearn.")
+    if name not in (catalogue.LOSSES if sign > 0 else catalogue.WORST_WHERE_BEST_IS_ONE):
+        return None
+    better = "lower" if sign > 0 else "higher"
+    return (
+        f"This scorer ranks the worst model first, since a {better} "
+        f"{name} is better. Pass greater_is_better={sign < 0} to make_scorer."
+    )
+
+
+def opaque(scorer: Scorer) -> ScorerInfo:
+    return ScorerInfo(scorer, LossScale(f"-{getattr(scorer, '__name__', 'score')}"))
 
 
 def read_scorer(
-    scorer: Any, target: Target, finals: Sequence[Any], params: Mapping[str, Any] | None = None
-) -> Reading:
+    scorer: Scorer, target: Target, finals: Sequence[Estimator], params: Params | None = None
+) -> ScorerInfo:
     """Find out what a scorer computes. `params` is the metadata that it will be given."""
     params = params or {}
     only_weights = set(params) <= {"sample_weight"}
@@ -161,18 +166,15 @@ def read_scorer(
             classifiers = all(kind_of(final) == "classifier" for final in finals)
             return replace(opaque(scorer), of_classifier=classifiers)
         scorer = get_scorer(names.pop())
-    parts = [getattr(scorer, a, None) for a in ("_score_func", "_sign", "_response_method")]
-    if type(scorer) is not PLAIN_SCORER or None in parts or target.given is None:
+    if (parts := scorer_parts(scorer)) is None or target.given is None:
         return opaque(scorer)
-    function: Any = parts[0]
-    sign, keywords = scorer._sign, scorer._kwargs
-    methods = (parts[2],) if isinstance(parts[2], str) else tuple(scorer._response_method)
+    function, sign, keywords, methods = parts
     if isinstance(function, MeanLoss):
-        return Reading(scorer, Scale(function.__name__), RowLoss(function), sign)
+        return ScorerInfo(scorer, LossScale(function.__name__), RowLoss(function), sign)
     name = getattr(function, "__name__", "score")
     if true_name(function) != f"sklearn.{name}":
         metric = ScoreFunction(function, keywords, methods, row_mean=True)
-        return Reading(scorer, Scale(name if sign < 0 else f"-{name}"), metric, sign)
+        return ScorerInfo(scorer, LossScale(name if sign < 0 else f"-{name}"), metric, sign)
     catalogue.check_fits_target(name, keywords, target)
     own = catalogue.vectorised(name, keywords, methods, target) if only_weights else None
     least_weight = np.asarray(params.get("sample_weight", 1), dtype=float).min()
@@ -184,22 +186,24 @@ def read_scorer(
     own = own or ScoreFunction(
         function, keywords, methods, row_mean, ranking, of_classes, name in catalogue.RELATIVE
     )
-    return Reading(scorer, _scale(name, sign, keywords, target), own, sign, built_in=True)
+    return ScorerInfo(scorer, _scale(name, sign, keywords, target), own, sign, built_in=True)
 
 
-def _scale(name: str, sign: int, keywords: dict[str, Any], target: Target) -> Scale:
+def _scale(name: str, sign: int, keywords: dict[str, Any], target: Target) -> LossScale:
     label = name.removesuffix("_score").replace("_", " ").replace("r2", "R²")
     counted = keywords.get("normalize") is False
     # A row on the wrong side of one half costs a log loss of at least log 2.
     miss = math.log(2) if name == "log_loss" else None if name in catalogue.PROPORTIONS else 1.0
     if sign > 0 and name in catalogue.WORST_WHERE_BEST_IS_ONE and not counted:
         worst = -1.0 if keywords.get("adjusted") else catalogue.WORST_WHERE_BEST_IS_ONE[name]
-        return Scale(f"1 - {label}", 1.0, (0.0, 1 - worst), miss if worst > -math.inf else None)
+        return LossScale(f"1 - {label}", 1.0, (0.0, 1 - worst), miss if worst > -math.inf else None)
     if sign > 0:
-        return Scale(f"-{label}")
+        return LossScale(f"-{label}")
     if name in catalogue.WORST_WHERE_BEST_IS_ONE:
-        return Scale(label)
+        return LossScale(label)
     most = 1.0 if name in ("zero_one_loss", "hamming_loss") and not counted else math.inf
     if name == "brier_score_loss" and set(keywords) <= {"labels", "pos_label"}:
         most = 1.0 if target.classes is not None and len(target.classes) == 2 else 2.0
-    return Scale(label, 0.0, (0.0, most), miss if most < math.inf or name == "log_loss" else None)
+    return LossScale(
+        label, 0.0, (0.0, most), miss if most < math.inf or name == "log_loss" else None
+    )

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from cvkit.splitters.rows import Array, as_column, encode, find_missing, take
+from cvkit.utils.rows import as_column, encode, find_missing, take
+from cvkit.utils.types import Array, Data
 
 UNLABELLED = -1
 """To a semi-supervised model, this marks the rows without a label and is no class."""
@@ -27,7 +28,7 @@ class Target:
     """A mask of the rows that a semi-supervised model trains on, and that are never scored."""
 
     @classmethod
-    def of(cls, y: Any, *, classifier: bool, semi_supervised: bool = False) -> "Target":
+    def of(cls, y: Data, *, classifier: bool, semi_supervised: bool = False) -> "Target":
         if y is None or issparse(y):
             return cls(y)
         try:
@@ -49,6 +50,24 @@ class Target:
 
     def at(self, rows: Array) -> "Target":
         return replace(self, rows=rows)
+
+    def among(self, classes: Array) -> "Target":
+        """With its codes as positions in more classes than it holds."""
+        assert self.classes is not None
+        return replace(
+            self, classes=classes, all_codes=classes.searchsorted(self.classes)[self.all_codes]
+        )
+
+    def resampled(self, y: Data) -> "Target":
+        """The y that a sampler made of these rows, with classes numbered as here if they can be."""
+        new = Target.of(y, classifier=self.classes is not None)
+        if (
+            new.classes is None
+            or self.classes is None
+            or not np.isin(new.classes, self.classes).all()
+        ):
+            return Target(y, new.array)
+        return new.among(self.classes)
 
     def scored(self, rows: Array) -> Array:
         """Those of the rows that have a label."""

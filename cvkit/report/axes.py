@@ -2,15 +2,16 @@
 
 from typing import Any
 
-from cvkit.engine.failures import shorten
 from cvkit.report.display import printable
+from cvkit.utils.text import shorten
+from cvkit.utils.types import Axes
 
 ACCENT = "crimson"
 """The colour of the one estimate that a plot is about. It shows on white and on black."""
 MOST_LEGEND_COLUMNS = 4
 
 
-def get_axes(ax: Any) -> Any:
+def get_axes(ax: Axes) -> Any:
     """The given Axes, or those of a new figure."""
     if ax is not None:
         return ax
@@ -23,7 +24,7 @@ def get_axes(ax: Any) -> Any:
     return pyplot.subplots(figsize=(8, 4.8), layout="constrained")[1]
 
 
-def ink(ax: Any) -> Any:
+def ink(ax: Axes) -> Any:
     """The colour of text, which stands out from the background in any style."""
     return ax.xaxis.label.get_color()
 
@@ -38,11 +39,11 @@ def plain(text: str, length: int = 60) -> str:
     return f" {line}" if line.startswith("_") else line
 
 
-def points(ax: Any, pixels: float) -> float:
+def points(ax: Axes, pixels: float) -> float:
     return float(pixels * 72 / ax.figure.dpi)
 
 
-def add_legend(ax: Any) -> None:
+def add_legend(ax: Axes) -> None:
     """A legend under the Axes and about as wide, or inside if the figure makes no room."""
     from matplotlib.transforms import offset_copy
 

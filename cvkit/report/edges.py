@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any
 
-from cvkit.engine.candidates import Candidate, is_number
-from cvkit.engine.simplicity import is_unlimited
+from cvkit.planning.candidates import Candidate
+from cvkit.planning.simplicity import is_unlimited
+from cvkit.utils.validation import is_number
 
 UNORDERED = {"n_jobs", "random_state", "seed", "verbose"}
 LEAST = {

@@ -1,19 +1,18 @@
 """Candidates whose loss has no place on the vertical axis, marked along the top edge."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from cvkit.report.axes import ink
-from cvkit.splitters.rows import Array
+from cvkit.utils.types import Array, Axes
 
 FLATTENING = 30
 """A loss this many typical sizes above the lowest makes the rest of the curve look flat."""
 KEPT_IN_VIEW = 4
 
 
-def mark_top(ax: Any, x: Array, marker: str, label: str) -> None:
+def mark_top(ax: Axes, x: Array, marker: str, label: str) -> None:
     if len(x := np.unique(x)):
         look = {"linestyle": "none", "color": ink(ax), "alpha": 0.7, "clip_on": False}
         edge = ax.get_xaxis_transform()
@@ -21,7 +20,7 @@ def mark_top(ax: Any, x: Array, marker: str, label: str) -> None:
 
 
 def cut_outliers(
-    ax: Any, x: Array, losses: Array, others: Sequence[Array], keep: Sequence[float] = ()
+    ax: Axes, x: Array, losses: Array, others: Sequence[Array], keep: Sequence[float] = ()
 ) -> None:
     """If some losses dwarf the rest, limit the view to the rest and say so.
 

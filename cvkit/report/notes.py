@@ -5,48 +5,49 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cvkit.engine.candidates import levels
-from cvkit.engine.failures import show_candidate, show_value
-from cvkit.engine.findings import Findings
-from cvkit.inference.selection import TIE, Rule
+from cvkit.inference.selection import TIE, SelectionRule
+from cvkit.planning.candidates import levels
 from cvkit.report.display import count
 from cvkit.report.edges import open_side
+from cvkit.report.failures import show_cause
 from cvkit.report.splitting import notes_on_splits
-from cvkit.splitters.rows import Array
+from cvkit.results.records import SearchResult
+from cvkit.utils.text import show_candidate, show_value
+from cvkit.utils.types import Array
 
 LEAKAGE = "Only selection is corrected, not leakage from steps fitted before the data was split."
 
 
-def list_notes(findings: Findings) -> Iterator[str]:
-    yield from notes_on_splits(findings.choice, in_row_order=findings.in_row_order)
-    yield from _on_missing_losses(findings)
-    if findings.best is not None and math.isfinite(findings.best_loss):
-        yield from _on_the_grid(findings, findings.best)
+def list_notes(result: SearchResult) -> Iterator[str]:
+    yield from notes_on_splits(result.splits.reason, in_row_order=result.splits.ordered)
+    yield from _on_missing_losses(result)
+    if result.metric and result.best is not None and math.isfinite(result.best_loss):
+        yield from _on_the_grid(result, result.best, result.metric.scale.offset)
     yield LEAKAGE
 
 
-def _on_missing_losses(findings: Findings) -> Iterator[str]:
-    total = count(len(findings.candidates), "candidate")
-    if findings.failed.any():
-        yield f"{findings.failed.sum():,} of {total} failed, and cannot win."
-    yield from (f"Failed: {cause}" for cause in findings.causes)
-    if findings.dropped.any():
-        yield f"The race dropped {findings.dropped.sum():,} of {total}."
-    others = ~(np.isfinite(findings.losses) | findings.failed | findings.dropped)
-    if findings.scale.label and others.any():
+def _on_missing_losses(result: SearchResult) -> Iterator[str]:
+    total = count(len(result.candidates), "candidate")
+    if result.failed.any():
+        yield f"{result.failed.sum():,} of {total} failed, and cannot win."
+    yield from (f"Failed: {show_cause(cause, result.candidates)}" for cause in result.causes)
+    if result.dropped.any():
+        yield f"The race dropped {result.dropped.sum():,} of {total}."
+    others = ~(np.isfinite(result.losses) | result.failed | result.dropped)
+    if result.metric is not None and others.any():
         yield f"{others.sum():,} of {total} had a loss that is not finite, and cannot win."
 
 
-def _on_the_grid(findings: Findings, best: int) -> Iterator[str]:
-    candidates, offset = findings.candidates, findings.scale.offset
-    scores, codes = offset - findings.losses, levels(candidates)
+def _on_the_grid(result: SearchResult, best: int, offset: float) -> Iterator[str]:
+    candidates = result.candidates
+    scores, codes = offset - result.losses, levels(candidates)
     tied = np.flatnonzero(_same(scores, scores[best]))
     if len(tied) > 1:
         other = show_candidate(candidates[int(tied[tied != best][0])])
         first = " The first in grid order wins." * bool(tied[0] == best)
         rivals = other if len(tied) == 2 else f"{len(tied) - 1:,} others, such as {other}"
         yield f"A tie: the winner shares its loss with {rivals}.{first}"
-    lowest = int(Rule(offset).pick(findings.losses))
+    lowest = int(SelectionRule(offset).pick(result.losses))
     lowest = best if lowest in tied else lowest
     level = _same(scores, scores[lowest])
     for name, code in codes.items():

@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from cvkit.engine.inputs import check_data
 from cvkit.metrics.target import Target
 from cvkit.report.axes import add_legend, get_axes, plain
 from cvkit.report.splitting import warn_of_guesses
-from cvkit.splitters.choice import Table, choose_splitter
+from cvkit.search.inputs import check_data
+from cvkit.splitters.choice import Dataset, choose_splitter
 from cvkit.splitters.rolling import RollingOriginSplit
-from cvkit.splitters.rows import Array, count_rows, group_codes
 from cvkit.splitters.splits import Split, Splits, make_splits
 from cvkit.splitters.time_sources import Standing, find_dates
+from cvkit.utils.rows import count_rows, group_codes
+from cvkit.utils.types import Array, Axes, Data
 
 MOST_SPLITS = 30
 MOST_COLUMNS = 500
@@ -29,7 +30,7 @@ CLASS_COLOURS = ("#54a24b", "#b279a2", "#eeca3b", "#72b7b2", "#e45756", "#9d755d
 GROUP_COLOURS = ("#666666", "#bbbbbb")
 
 
-def plot_splits(cv: Any, X: Any, y: Any = None, *, groups: Any = None, ax: Any = None) -> Any:
+def plot_splits(cv: Any, X: Data, y: Data = None, *, groups: Any = None, ax: Axes = None) -> Any:
     """Draw which rows each split trains and tests on, and return the matplotlib Axes.
 
     Rows are sorted by time or by group, where there is one. At most 30 splits and a sample of 500
@@ -57,10 +58,9 @@ def plot_splits(cv: Any, X: Any, y: Any = None, *, groups: Any = None, ax: Any =
     classes = target.classes
     if classes is not None and target.numeric and len(classes) > max(2, n_rows // 3):
         classes = None
-    table = Table(X, y, groups, None if classes is None else "classifier")
-    choice = choose_splitter(cv, table, seed=0)
-    splitter = choice.splitter
-    warn_of_guesses(choice)
+    data = Dataset(X, y, groups, None if classes is None else "classifier")
+    splitter, reason = choose_splitter(cv, data, seed=0)
+    warn_of_guesses(reason)
     # Groups are not checked here: seeing a leak is one reason to draw the splits.
     splits = make_splits(splitter, X, y, params, None)
     key, meaning = codes, "group"
@@ -114,7 +114,7 @@ def _sample_rows(order: Array, splits: Sequence[Split]) -> Array:
     return np.asarray(rows)
 
 
-def _draw_roles(ax: Any, splits: dict[int, Split], rows: Array, n_rows: int) -> dict[float, str]:
+def _draw_roles(ax: Axes, splits: dict[int, Split], rows: Array, n_rows: int) -> dict[float, str]:
     """One bar for each split. Returns the ticks."""
     roles = np.zeros((len(splits), len(rows)), dtype=int)
     for bar, split in zip(roles, splits.values(), strict=True):
@@ -132,7 +132,7 @@ def _draw_roles(ax: Any, splits: dict[int, Split], rows: Array, n_rows: int) -> 
     return dict(labels[:: -(-len(labels) // 12)])
 
 
-def _name_classes(ax: Any, classes: Array) -> Sequence[Any]:
+def _name_classes(ax: Axes, classes: Array) -> Sequence[Any]:
     """A colour for each class, and its entry in the legend if they are few."""
     from matplotlib import colormaps
 
@@ -143,7 +143,7 @@ def _name_classes(ax: Any, classes: Array) -> Sequence[Any]:
     return CLASS_COLOURS
 
 
-def _draw_strip(ax: Any, codes: Array, colours: Sequence[Any], height: float) -> float:
+def _draw_strip(ax: Axes, codes: Array, colours: Sequence[Any], height: float) -> float:
     """Add a strip under the last image. Returns the height of its middle."""
     left, right, above, _ = ax.images[-1].get_extent()
     top = float(above + 0.3 * height)
@@ -151,7 +151,7 @@ def _draw_strip(ax: Any, codes: Array, colours: Sequence[Any], height: float) ->
     return top + height / 2
 
 
-def _draw_cells(ax: Any, codes: Array, colours: Sequence[Any], extent: tuple[float, ...]) -> None:
+def _draw_cells(ax: Axes, codes: Array, colours: Sequence[Any], extent: tuple[float, ...]) -> None:
     from matplotlib.colors import ListedColormap
 
     scale = {"cmap": ListedColormap(colours), "vmin": -0.5, "vmax": len(colours) - 0.5}

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from cvkit.engine.candidates import Candidate, levels
-from cvkit.engine.failures import show_candidate
+from cvkit.planning.candidates import Candidate, levels
 from cvkit.report.axes import ACCENT, add_legend, get_axes, plain
 from cvkit.report.display import percent
 from cvkit.report.margin import cut_outliers, mark_top
 from cvkit.report.ticks import NOT_SET, place, show_setting, tell_apart
-from cvkit.splitters.rows import Array
+from cvkit.utils.text import show_candidate
+from cvkit.utils.types import Array, Axes
 
 
-def plot_parts(candidates: Sequence[Candidate], parts: Mapping[str, Array], ax: Any) -> Any:
+def plot_parts(candidates: Sequence[Candidate], parts: Mapping[str, Array], ax: Axes) -> Any:
     """The squared error, which comes first in `parts`, and its parts, for each candidate."""
     ax, varying = get_axes(ax), list(levels(candidates))
     settings = [[candidate.get(name, NOT_SET) for name in varying] for candidate in candidates]
@@ -39,7 +39,7 @@ def plot_parts(candidates: Sequence[Candidate], parts: Mapping[str, Array], ax: 
     return ax
 
 
-def plot_folds(names: Sequence[str], loss: Array, spread: Array, label: str, ax: Any) -> Any:
+def plot_folds(names: Sequence[str], loss: Array, spread: Array, label: str, ax: Axes) -> Any:
     """The CV loss against the number of folds."""
     ax = get_axes(ax)
     x, _ = place(ax, "number of folds", names)
@@ -51,7 +51,7 @@ def plot_folds(names: Sequence[str], loss: Array, spread: Array, label: str, ax:
 
 
 def plot_distribution(
-    draws: Array, estimate: float, bounds: tuple[float, float], level: float, name: str, ax: Any
+    draws: Array, estimate: float, bounds: tuple[float, float], level: float, name: str, ax: Axes
 ) -> Any:
     """A histogram of a statistic over bootstrap resamples."""
     ax, finite = get_axes(ax), draws[np.isfinite(draws)]

@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from cvkit.engine.candidates import is_number, value_key
-from cvkit.engine.failures import shorten, show_value
+from cvkit.planning.candidates import value_key
 from cvkit.report.axes import plain, points
 from cvkit.report.display import printable
-from cvkit.splitters.rows import Array
+from cvkit.utils.text import shorten, show_value
+from cvkit.utils.types import Array, Axes
+from cvkit.utils.validation import is_number
 
 NOT_SET = "not set"
 """Stands for the value of a parameter that a candidate's grid does not have."""
@@ -23,7 +24,7 @@ CHARACTER_POINTS = 6.5
 SLANTED_LINE_POINTS = 26
 
 
-def place(ax: Any, name: str, values: Sequence[Any]) -> tuple[Array, Array]:
+def place(ax: Axes, name: str, values: Sequence[Any]) -> tuple[Array, Array]:
     """Set up the axis. Returns each value's position, and whether a line may pass through it."""
     ax.set_xlabel(plain(name))
     keys = [value_key(value) for value in values]
@@ -58,7 +59,7 @@ def _is_finite(value: Any) -> bool:
     return is_number(value) and isinstance(value, Real) and math.isfinite(value)
 
 
-def _scale_numbers(ax: Any, distinct: Array) -> None:
+def _scale_numbers(ax: Axes, distinct: Array) -> None:
     from matplotlib.ticker import MaxNLocator
 
     whole, geometric = (distinct == distinct.round()).all(), _is_geometric(distinct)
@@ -87,7 +88,7 @@ def _is_geometric(distinct: Array) -> bool:
     return unevenness(np.log(positive)) < unevenness(positive)
 
 
-def _label_categories(ax: Any, values: Sequence[Any]) -> None:
+def _label_categories(ax: Axes, values: Sequence[Any]) -> None:
     """Level labels if they fit, else slanted ones of up to three lines. The last is always kept."""
     width = points(ax, ax.bbox.width)
     step = math.ceil(len(values) * SLANTED_LINE_POINTS / width)

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from functools import cached_property
 from numbers import Integral, Real
-from typing import Any, ClassVar, TypeAlias, TypeVar
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
@@ -12,36 +13,44 @@ from sklearn.base import BaseEstimator, clone
 from cvkit.metrics.responses import METHODS
 from cvkit.metrics.target import Target
 from cvkit.shortcuts.parameters import Parameters
-from cvkit.splitters.rows import Array, private_copy, take
 from cvkit.splitters.splits import Split, Splits
 from cvkit.utils.identity import class_of
+from cvkit.utils.rows import private_copy, take
+from cvkit.utils.types import Array, Data, Estimator, Params
 
 Respond: TypeAlias = Callable[[str, slice], Array | list[Any]]
 """From a method and a slice of the members to their outputs, of shape (rows, members, ...)."""
-T = TypeVar("T")
 CLONING = ("__sklearn_clone__", "get_params", "set_params")
-BLOCK_CELLS = 2**21
-"""The size of the temporary arrays that are filled at one time."""
 
 
 class Declined(Exception):
     """A shortcut cannot match separate fits here. The message says why."""
 
 
-@dataclass
+class Role(Enum):
+    """What a step does in its chain."""
+
+    TRANSFORMER = auto()
+    SAMPLER = auto()
+    """It changes the training rows, and leaves the test rows alone."""
+    TARGET = auto()
+    """It transforms y for the steps after it, and their predictions back."""
+    FINAL = auto()
+
+
+@dataclass(frozen=True)
 class Step:
     """One estimator as a candidate configures it. It is built only when it has to be fitted."""
 
-    template: Any
+    template: Estimator
     defaults: Mapping[str, Any]
     """The template's own parameters."""
     changes: Mapping[str, Any] = field(default_factory=dict)
     routes: Mapping[str, str] = field(default_factory=dict)
     """For each keyword of its `fit`, the name under which the search holds the value."""
-    name: str | None = None
-    """Its name in the pipeline, if it is a step of one."""
-    accepted: bool = False
-    """Whether a fit has shown its settings to be valid."""
+    path: tuple[str, ...] = ()
+    """The names that lead to it from the whole estimator."""
+    role: Role = Role.FINAL
 
     def __getitem__(self, parameter: str) -> Any:
         return self.changes.get(parameter, self.defaults.get(parameter))
@@ -70,7 +79,7 @@ class Step:
         """The responses that it will have once fitted."""
         return methods_of(self.build())
 
-    def refusal(self, parameters: Parameters) -> str:
+    def refusal(self, parameters: Parameters) -> str | None:
         return parameters.refusal(type(self.template), self.defaults, self.changes)
 
     def lend(self, data: Any) -> Any:
@@ -78,11 +87,11 @@ class Step:
         copies = all(self[name] for name in ("copy", "copy_X", "copy_x") if name in self.defaults)
         return data if self.native and copies else private_copy(data)
 
-    def build(self, **changes: Any) -> Any:
+    def build(self, **changes: Any) -> Estimator:
         """A new, unfitted estimator."""
         changes = {**self.changes, **changes}
         if self.plain:  # cloning takes a tenth of the time of a cheap fit
-            estimator = object.__new__(type(self.template))
+            estimator: Estimator = object.__new__(type(self.template))
             for name, value in (vars(self.template) | changes).items():
                 setattr(estimator, name, value)
             return estimator
@@ -91,18 +100,20 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Sample:
+class TrainingData:
     """The rows that a step is fitted on. Nothing in it may be overwritten."""
 
     load: Callable[[], Any]
     """Gives X, which is sliced only if somebody reads it."""
     target: Target
-    params: Mapping[str, Any]
+    params: Params
     split: Split | None = None
     prepared: Any = None
     """What the shortcut's `prepare` made for all splits."""
     peers: Sequence[Step] = ()
     """The whole group. Choices of method go by it, so that they do not depend on `n_jobs`."""
+    validated: bool = False
+    """Whether an earlier fit has shown the settings to be valid."""
     offsets: Mapping[str, Any] = field(default_factory=dict)
     """Keywords that the final estimator needs in order to predict, for all rows of the data."""
 
@@ -115,18 +126,18 @@ class Sample:
 
     def call(self, step: Step, method: Callable[..., Any]) -> Any:
         """Call a fitting method as scikit-learn would, on copies that it may overwrite."""
-        y = () if self.target.given is None and step.name is None else (self.target.original,)
+        y = () if self.target.given is None and not step.path else (self.target.original,)
         params = {k: v.copy() if isinstance(v, np.ndarray) else v for k, v in self.params.items()}
         return method(*map(step.lend, (self.X, *y)), **params)
 
-    def fit(self, step: Step, **changes: Any) -> Any:
+    def fit(self, step: Step, **changes: Any) -> Estimator:
         estimator = step.build(**changes)
         self.call(step, estimator.fit)
         return estimator
 
 
 @dataclass(frozen=True)
-class Models:
+class Submodels:
     """Fitted candidates that answer together."""
 
     members: Sequence[int]
@@ -136,15 +147,36 @@ class Models:
     """From X, and its rows' positions in the data, to a function that gives the outputs."""
     classes: Any = None
     n_fits: int = 1
-    estimator: Any = None
+    estimator: Estimator | None = None
     ordinary: bool = False
     """Whether this is one real fit, with the result in `estimator`."""
 
-    def as_if(self, methods: Collection[str]) -> "Models":
+    def repeated(self, counts: Array) -> "Submodels":
+        """Each member as many times as it has candidates."""
+        source = np.repeat(np.arange(len(counts)), counts)
+
+        def on(X: Data, rows: Array) -> Respond:
+            respond = self.on(X, rows)
+
+            def gathered(method: str, members: slice) -> Array | list[Any]:
+                first, last = source[members][[0, -1]]
+                outputs, columns = respond(method, slice(first, last + 1)), source[members] - first
+                return (
+                    [outputs[i] for i in columns]
+                    if isinstance(outputs, list)
+                    else outputs[:, columns]
+                )
+
+            return gathered
+
+        members = np.asarray(self.members)[source].tolist()
+        return self if len(source) == len(counts) else replace(self, members=members, on=on)
+
+    def as_if(self, methods: Collection[str]) -> "Submodels":
         """Offer all the real estimator's methods, so that a scorer chooses as it would there."""
         lacking = set(methods) - {"predict" if m == "codes" else m for m in self.methods}
 
-        def on(X: Any, rows: Array) -> Respond:
+        def on(X: Data, rows: Array) -> Respond:
             respond = self.on(X, rows)
 
             def checked(method: str, members: slice) -> Array | list[Any]:
@@ -173,27 +205,31 @@ class Shortcut:
     divisible = False
     """Whether a group's work is mostly per candidate, so that workers can divide it."""
 
-    def refusal(self, step: Step) -> str:
+    def refusal(self, step: Step) -> str | None:
         """Why these values of the parameters that it understands cannot be served, if so."""
-        return ""
+        return None
 
-    def prepare(self, steps: Sequence[Step], whole: Sample, splits: Splits) -> Any:
+    def prepare(self, steps: Sequence[Step], whole: TrainingData, splits: Splits) -> Any:
         """Work for all splits at once. Called only where no earlier step learns from the data."""
         return None
 
-    def fit(self, steps: Sequence[Step], sample: Sample) -> Iterator[Models]:
+    def fit(self, steps: Sequence[Step], data: TrainingData) -> Iterator[Submodels]:
         """Fit final estimators."""
         raise Declined("it is the last step")
 
     def fit_transform(
-        self, steps: Sequence[Step], sample: Sample
+        self, steps: Sequence[Step], data: TrainingData
     ) -> Iterator[tuple[int, Any, Any]]:
         """Fit transformers: each one's position, itself, and the transformed training rows."""
         raise Declined("it is not the last step")
 
     def leave_one_out(
-        self, steps: Sequence[Step], whole: Sample, methods: Collection[str], scaler: Step | None
-    ) -> Iterator[tuple[Array, Models]]:
+        self,
+        steps: Sequence[Step],
+        whole: TrainingData,
+        methods: Collection[str],
+        scaler: Step | None,
+    ) -> Iterator[tuple[Array, Submodels]]:
         """Rows, and models that answer for each as if fitted on all the others.
 
         `scaler` is a StandardScaler that stands just before the steps and is not yet applied.
@@ -210,45 +246,22 @@ def is_amount(value: Any) -> bool:
     return isinstance(value, Real) and 0 <= float(value) < np.inf
 
 
-def methods_of(estimator: Any) -> frozenset[str]:
+def methods_of(estimator: Estimator) -> frozenset[str]:
     return frozenset(name for name in METHODS if hasattr(estimator, name))
 
 
-def weights_of(sample: Sample) -> Array | None:
+def weights_of(data: TrainingData) -> Array | None:
     """The sample weights, which must be the only fit parameter and be plainly valid."""
-    if set(sample.params) - {"sample_weight"}:
+    if set(data.params) - {"sample_weight"}:
         raise Declined("it has fit parameters other than sample_weight")
-    if sample.params.get("sample_weight") is None:
+    if data.params.get("sample_weight") is None:
         return None
-    weight = np.asarray(sample.params["sample_weight"], dtype=float)
+    weight = np.asarray(data.params["sample_weight"], dtype=float)
     if weight.ndim != 1 or not (np.isfinite(weight).all() and weight.min() >= 0 < weight.max()):
         raise Declined("the weights are not one non-negative number per row")
     return weight
 
 
-def once(compute: Callable[[], T]) -> Callable[[], T]:
-    """A function that computes its result when first called. It is quicker to make than a cache."""
-    result: list[T] = []
-
-    def get() -> T:
-        if not result:
-            result.append(compute())
-        return result[0]
-
-    return get
-
-
-def check_settings(step: Step) -> None:
-    """Raise as `fit` would for an invalid setting, where a shortcut never calls `fit`."""
-    step.build()._validate_params()
-
-
-def looked_up(outputs: Mapping[str, Array], first_row: int, X: Any, rows: Array) -> Respond:
+def looked_up(outputs: Mapping[str, Array], first_row: int, X: Data, rows: Array) -> Respond:
     """Answer from outputs already computed for the rows from `first_row` on."""
     return lambda method, members: outputs[method][rows - first_row, members]
-
-
-def row_blocks(n_rows: int, width: int) -> Iterator[slice]:
-    """Slices of rows that keep a temporary of `width` columns within BLOCK_CELLS."""
-    step = max(1, BLOCK_CELLS // width)
-    return (slice(start, start + step) for start in range(0, n_rows, step))

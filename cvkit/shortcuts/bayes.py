@@ -6,9 +6,17 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from cvkit.shortcuts.base import Models, Respond, Sample, Shortcut, Step, is_amount, methods_of
+from cvkit.shortcuts.base import (
+    Respond,
+    Shortcut,
+    Step,
+    Submodels,
+    TrainingData,
+    is_amount,
+    methods_of,
+)
 from cvkit.shortcuts.parameters import Parameters
-from cvkit.splitters.rows import Array
+from cvkit.utils.types import Array, Data
 
 LEAST_ALPHA = 1e-10
 """Below this, the estimator may raise alpha by itself."""
@@ -22,19 +30,19 @@ class Bayes(Shortcut):
     }
     shares = "one count of the features for every alpha"
 
-    def refusal(self, step: Step) -> str:
+    def refusal(self, step: Step) -> str | None:
         usable = is_amount(step["alpha"]) and step["alpha"] >= LEAST_ALPHA
-        return "" if usable else "alpha is not one positive number"
+        return None if usable else "alpha is not one positive number"
 
-    def fit(self, steps: Sequence[Step], sample: Sample) -> Iterator[Models]:
-        counted = sample.fit(steps[0])
+    def fit(self, steps: Sequence[Step], data: TrainingData) -> Iterator[Submodels]:
+        counted = data.fit(steps[0])
 
         def smoothed(step: Step) -> Any:
             model, counts = copy(counted), counted.feature_count_ + step["alpha"]
             model.feature_log_prob_ = np.log(counts) - np.log(counts.sum(axis=1, keepdims=True))
             return model
 
-        def on(X: Any, rows: Array) -> Respond:
+        def on(X: Data, rows: Array) -> Respond:
             return lambda method, members: [getattr(smoothed(s), method)(X) for s in steps[members]]
 
-        yield Models(range(len(steps)), methods_of(counted), on, counted.classes_)
+        yield Submodels(range(len(steps)), methods_of(counted), on, counted.classes_)

@@ -9,17 +9,17 @@ import numpy as np
 
 from cvkit.shortcuts.base import (
     Declined,
-    Models,
     Respond,
-    Sample,
     Shortcut,
     Step,
+    Submodels,
+    TrainingData,
     is_count,
     methods_of,
 )
 from cvkit.shortcuts.parameters import Parameters
-from cvkit.splitters.rows import Array
 from cvkit.utils.identity import class_of
+from cvkit.utils.types import Array, Data
 
 FAMILIES = {
     "sklearn.GradientBoosting": Parameters(
@@ -79,32 +79,32 @@ class Boosting(Shortcut):
     }
     shares = "the longest model, whose first stages are each shorter one"
 
-    def refusal(self, step: Step) -> str:
+    def refusal(self, step: Step) -> str | None:
         if not is_count(self._length(step)):
             return "its number of stages is not a positive integer"
         kind = step["boosting_type"] or step["booster"]
         plain = kind in (None, "gbdt", "gbrt", "goss", "gbtree")
-        return "" if plain else "its later stages change the earlier ones"
+        return None if plain else "its later stages change the earlier ones"
 
     def _length(self, step: Step) -> Any:
         return step[self.types[class_of(step.template)].varies[0]]
 
-    def fit(self, steps: Sequence[Step], sample: Sample) -> Iterator[Models]:
-        if others := sample.params.keys() - FIT_KEYWORDS:
+    def fit(self, steps: Sequence[Step], data: TrainingData) -> Iterator[Submodels]:
+        if others := data.params.keys() - FIT_KEYWORDS:
             raise Declined(f"it has the fit parameter {min(others)}")
         library = class_of(steps[0].template).partition(".")[0]
         lengths = [int(self._length(step)) for step in steps]
         longest = steps[int(np.argmax(lengths))]
         limits: list[dict[str, Any]]
         if library == "lightgbm":
-            model, kept = _fit_lightgbm(longest, sample)
+            model, kept = _fit_lightgbm(longest, data)
             limits = [{"num_iteration": kept[length - 1]} for length in lengths]
         else:
-            model = sample.fit(longest)
+            model = data.fit(longest)
             limits = [{"iteration_range": (0, length)} for length in lengths]
 
-        def on(X: Any, rows: Array) -> Respond:
-            offsets = sample.offsets_at(rows)
+        def on(X: Data, rows: Array) -> Respond:
+            offsets = data.offsets_at(rows)
 
             def respond(method: str, members: slice) -> list[Any]:
                 if method == "predict_log_proba":
@@ -115,17 +115,17 @@ class Boosting(Shortcut):
 
             return respond
 
-        yield Models(range(len(steps)), methods_of(model), on, getattr(model, "classes_", None))
+        yield Submodels(range(len(steps)), methods_of(model), on, getattr(model, "classes_", None))
 
 
-def _fit_lightgbm(step: Step, sample: Sample) -> tuple[Any, list[int]]:
+def _fit_lightgbm(step: Step, data: TrainingData) -> tuple[Any, list[int]]:
     """The model, and how many stages it had after each round.
 
     LightGBM discards a round that finds no split. Under sampling, later rounds add stages again.
     """
     kept: list[int] = []
     callbacks = [lambda state: kept.append(state.model.current_iteration())]
-    return replace(sample, params={**sample.params, "callbacks": callbacks}).fit(step), kept
+    return replace(data, params={**data.params, "callbacks": callbacks}).fit(step), kept
 
 
 def _staged(stages: Iterator[Array], lengths: list[int], method: str) -> list[Any]:

@@ -2,14 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from sklearn.utils import check_array, get_tags
 
-from cvkit.shortcuts.base import Declined, Models, Respond, Sample, Shortcut, Step, is_count
+from cvkit.shortcuts.base import (
+    Declined,
+    Respond,
+    Shortcut,
+    Step,
+    Submodels,
+    TrainingData,
+    is_count,
+)
 from cvkit.shortcuts.parameters import Parameters
-from cvkit.splitters.rows import Array
+from cvkit.utils.types import Array, Data
 
 FORESTS = ("RandomForest", "ExtraTrees")
 PARAMETERS = Parameters(
@@ -29,18 +37,18 @@ class Forests(Shortcut):
     }
     shares = "the largest forest, whose first trees are each smaller one"
 
-    def refusal(self, step: Step) -> str:
-        return "" if is_count(step["n_estimators"]) else "n_estimators is not a positive integer"
+    def refusal(self, step: Step) -> str | None:
+        return None if is_count(step["n_estimators"]) else "n_estimators is not a positive integer"
 
-    def fit(self, steps: Sequence[Step], sample: Sample) -> Iterator[Models]:
+    def fit(self, steps: Sequence[Step], data: TrainingData) -> Iterator[Submodels]:
         sizes = np.array([step["n_estimators"] for step in steps])
         labelled = hasattr(steps[0].template, "predict_proba")
-        if labelled and sample.target.classes is None:
+        if labelled and data.target.classes is None:
             raise Declined("y is not one label per row")
-        forest = sample.fit(steps[int(sizes.argmax())])
+        forest = data.fit(steps[int(sizes.argmax())])
         finite = "allow-nan" if get_tags(forest).input_tags.allow_nan else True
 
-        def on(X: Any, rows: Array) -> Respond:
+        def on(X: Data, rows: Array) -> Respond:
             X = check_array(X, dtype=np.float32, accept_sparse="csr", ensure_all_finite=finite)
 
             @lru_cache(maxsize=1)
@@ -59,9 +67,9 @@ class Forests(Shortcut):
                         return np.asarray(np.log(outputs))
                 if method != "codes":
                     return outputs
-                return np.asarray(np.unique(sample.target.codes)[outputs.argmax(axis=2)])
+                return np.asarray(np.unique(data.target.codes)[outputs.argmax(axis=2)])
 
             return respond
 
         methods = ("codes", "predict_proba", "predict_log_proba") if labelled else ("predict",)
-        yield Models(range(len(steps)), methods, on, getattr(forest, "classes_", None))
+        yield Submodels(range(len(steps)), methods, on, getattr(forest, "classes_", None))

@@ -1,21 +1,21 @@
 """The sums of squares and products from which linear models are solved."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.utils import check_array
 
-from cvkit.shortcuts.base import Declined, Sample, row_blocks
-from cvkit.splitters.rows import Array
+from cvkit.shortcuts.base import Declined, TrainingData
 from cvkit.splitters.splits import Split, Splits
+from cvkit.utils.memory import blocks
+from cvkit.utils.types import Array, Data
 
 LEAST_SHARE = 1e-3
 """Subtraction loses digits if the training rows hold less of a column's squares than this."""
 
 
-def dense(X: Any) -> Array:
+def dense(X: Data) -> Array:
     """X as the finite floats that a linear model would see."""
     if issparse(X):
         raise Declined("sparse input takes an iterative solver")
@@ -25,11 +25,11 @@ def dense(X: Any) -> Array:
     return np.asarray(check_array(X, dtype=[np.float64, np.float32]))
 
 
-def numeric_targets(sample: Sample) -> Array:
+def numeric_targets(data: TrainingData) -> Array:
     """y as (rows, outputs)."""
-    if not sample.target.numeric or not np.isfinite(sample.target.values).all():
+    if not data.target.numeric or not np.isfinite(data.target.values).all():
         raise Declined("y is not finite numbers")
-    return sample.target.values.reshape(len(sample.target.values), -1)
+    return data.target.values.reshape(len(data.target.values), -1)
 
 
 @dataclass(frozen=True)
@@ -86,6 +86,9 @@ class Totals:
     intercept: bool
     centre: Array
     products: Array
+    """(features + 1, features + 1 + outputs), with a column of ones after the features."""
+    squares: Array
+    """Of each output."""
 
     @classmethod
     def of(
@@ -94,27 +97,28 @@ class Totals:
         if X.dtype != float or X.shape[1] > len(X) // 2 or len(splits) < 3 or splits.forward:
             return None
         centre = np.concatenate([_mean(X, weight), _mean(Y, weight)]) * intercept
-        return cls(X, Y, weight, intercept, centre, _products(X, Y, weight, centre, None))
+        return cls(X, Y, weight, intercept, centre, *_products(X, Y, weight, centre, None))
 
     def without(self, split: Split) -> Moments | None:
         """The training rows' moments; None if they have to be summed directly."""
         test = split.omitted
         if test is None or 2 * len(test) > len(self.X) + 1:
             return None
-        products = self.products - _products(self.X, self.Y, self.weight, self.centre, test)
-        weight = products[-1, -1]
-        if weight < LEAST_SHARE * self.products[-1, -1]:
+        part, part_squares = _products(self.X, self.Y, self.weight, self.centre, test)
+        p, products = self.X.shape[1], self.products - part
+        weight, all_weight = products[p, p], self.products[p, p]
+        if weight < LEAST_SHARE * all_weight:
             return None
-        shift = products[-1, :-1] / weight * self.intercept
-        products = products[:-1, :-1] - weight * np.outer(shift, shift)
-        before = self.products.diagonal()[:-1]
+        shift = np.delete(products[p], p) / weight * self.intercept
+        products = np.delete(products[:p], p, axis=1) - weight * np.outer(shift[:p], shift)
+        yy = self.squares - part_squares - weight * shift[p:] ** 2
+        before = np.concatenate([self.products.diagonal()[:p], self.squares])
         # A column that is the same in every row has nothing to lose.
-        varies = before > (1e-13 * self.centre) ** 2 * self.products[-1, -1]
-        if (varies & (products.diagonal() < LEAST_SHARE * before)).any():
+        varies = before > (1e-13 * self.centre) ** 2 * all_weight
+        if (varies & (np.concatenate([products.diagonal(), yy]) < LEAST_SHARE * before)).any():
             return None
-        p, means = self.X.shape[1], self.centre + shift
-        xx, xy = np.ascontiguousarray(products[:p, :p]), products[:p, p:]
-        return Moments(xx, xy, products.diagonal()[p:], means[:p], means[p:], float(weight))
+        means, xx = self.centre + shift, np.ascontiguousarray(products[:, :p])
+        return Moments(xx, products[:, p:], yy, means[:p], means[p:], float(weight))
 
 
 def _mean(values: Array, weight: Array | None) -> Array:
@@ -122,27 +126,35 @@ def _mean(values: Array, weight: Array | None) -> Array:
     return np.asarray(values.mean(axis=0) if weight is None else weight @ values / weight.sum())
 
 
-def _products(X: Array, Y: Array, weight: Array | None, centre: Array, rows: Array | None) -> Array:
-    """Z'WZ, where Z is X and Y less `centre`, and a column of ones."""
-    p, width = X.shape[1], len(centre) + 1
-    total = np.zeros((width, width))
-    for block in row_blocks(len(X) if rows is None else len(rows), min(16 * width, 2**11)):
+def _products(
+    X: Array, Y: Array, weight: Array | None, centre: Array, rows: Array | None
+) -> tuple[Array, Array]:
+    """Z'W[Z Y] and the diagonal of Y'WY, about `centre`, where Z is X and a column of ones."""
+    p = X.shape[1]
+    total, squares = np.zeros((p + 1, len(centre) + 1)), np.zeros(Y.shape[1])
+    for block in blocks(
+        len(X) if rows is None else len(rows), min(16 * (p + 2), 2**11) + Y.shape[1]
+    ):
         part = block if rows is None else rows[block]
-        Z = np.empty((len(Y[part]), width))
+        targets = Y[part] - centre[p:]
+        Z = np.empty((len(targets), p + 1))
         np.subtract(X[part], centre[:p], out=Z[:, :p])
-        Z[:, p:-1], Z[:, -1] = Y[part] - centre[p:], 1
+        Z[:, p] = 1
         if weight is not None:
             Z *= np.sqrt(weight[part])[:, None]
-        total += Z.T @ Z
-    return total
+            targets *= np.sqrt(weight[part])[:, None]
+        total[:, : p + 1] += Z.T @ Z
+        total[:, p + 1 :] += Z.T @ targets
+        squares += np.einsum("ij,ij->j", targets, targets)
+    return total, squares
 
 
-def shared_moments(sample: Sample) -> Moments | None:
+def shared_moments(data: TrainingData) -> Moments | None:
     """The moments from the totals over all rows, if there are any and they serve this split."""
-    if sample.prepared is None or sample.split is None:
+    if data.prepared is None or data.split is None:
         return None
-    totals: Totals = sample.prepared
-    return totals.without(sample.split)
+    totals: Totals = data.prepared
+    return totals.without(data.split)
 
 
 def predict_block(X: Array, coefficients: Array, intercepts: Array) -> Array:
@@ -152,6 +164,6 @@ def predict_block(X: Array, coefficients: Array, intercepts: Array) -> Array:
     return np.asarray(flat.reshape(len(X), *intercepts.shape))
 
 
-def like_y(outputs: Array, sample: Sample) -> Array:
+def like_y(outputs: Array, data: TrainingData) -> Array:
     """Outputs without their last axis, if y has one column."""
-    return outputs[..., 0] if sample.target.values.ndim == 1 else outputs
+    return outputs[..., 0] if data.target.values.ndim == 1 else outputs

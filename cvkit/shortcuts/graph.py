@@ -9,9 +9,9 @@ from sklearn.utils.extmath import row_norms
 
 from cvkit.shortcuts.base import Declined, Step
 from cvkit.shortcuts.votes import Neighbourhood
-from cvkit.splitters.rows import Array
+from cvkit.utils.memory import CACHED, cells
+from cvkit.utils.types import Array, Data
 
-MOST_EDGES = 2**23
 SPARE = 8
 """Neighbours beyond the largest k, to see where a tie at that k ends."""
 WEIGHT_PRECISION = 1e-9
@@ -26,7 +26,7 @@ class Graph:
     """
 
     model: Any
-    X: Any
+    X: Data
     depth: int
     power: int
     relative: float
@@ -35,7 +35,7 @@ class Graph:
     edges: tuple[Array, Array] | None = None
 
     @classmethod
-    def of(cls, step: Step, X: Any, depth: int) -> "Graph":
+    def of(cls, step: Step, X: Data, depth: int) -> "Graph":
         if step["metric"] == "precomputed":
             raise Declined("the distances are precomputed")
         X = check_array(X, accept_sparse="csr", order="C")
@@ -52,10 +52,10 @@ class Graph:
         return cls(model, X, depth, 1, coarse, coarse if metric in ("cosine", "correlation") else 0)
 
     @classmethod
-    def for_folds(cls, step: Step, X: Any, depth: int) -> "Graph | None":
+    def for_folds(cls, step: Step, X: Data, depth: int) -> "Graph | None":
         """A graph with its edges stored, unless they are too many or ties make them useless."""
         graph = cls.of(step, X, depth)
-        if graph.X.shape[0] * graph.depth > MOST_EDGES:
+        if graph.X.shape[0] * graph.depth > cells(CACHED):
             return None
         probe = graph._query(np.arange(graph.X.shape[0])[:32])[0]
         if graph._tied(probe).any(axis=1).mean() > 0.25:

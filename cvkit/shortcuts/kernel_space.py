@@ -11,21 +11,19 @@ from sklearn import config_context
 from sklearn.utils import check_array
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
-from cvkit.shortcuts.base import (
-    Respond,
-    Step,
-    row_blocks,
-)
-from cvkit.splitters.rows import Array, take
+from cvkit.shortcuts.base import Respond, Step
+from cvkit.utils.memory import blocks
+from cvkit.utils.rows import take
+from cvkit.utils.types import Array, Data, Estimator
 
 
-def checked(X: Any, ridge: bool) -> Any:
+def checked(X: Data, ridge: bool) -> Any:
     return check_array(X, accept_sparse="csr", dtype=[np.float64, np.float32] if ridge else float)
 
 
 def _cached_blocks(matrix: Array) -> Iterator[slice]:
     """Blocks of rows that fit in the processor's cache."""
-    return row_blocks(len(matrix), 64 * matrix.shape[1])
+    return blocks(len(matrix), 64 * matrix.shape[1])
 
 
 @dataclass
@@ -99,7 +97,9 @@ class KernelSpace:
             self._kernels[id(rows)] = shape, kernel
         return kernel
 
-    def responder(self, model: Any, shape: tuple[float, ...], X: Any, rows: Array) -> Respond:
+    def responder(
+        self, model: Estimator, shape: tuple[float, ...], X: Data, rows: Array
+    ) -> Respond:
         def respond(method: str, members: slice) -> list[Any]:
             with config_context(assume_finite=True):
                 if len(rows) <= self.train.shape[0]:

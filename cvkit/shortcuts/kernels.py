@@ -3,18 +3,18 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 from numbers import Real
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn import config_context, get_config
+from sklearn import config_context
 
 from cvkit.shortcuts.base import (
     Declined,
-    Models,
-    Sample,
     Shortcut,
     Step,
+    Submodels,
+    TrainingData,
     is_amount,
     is_count,
     methods_of,
@@ -23,6 +23,8 @@ from cvkit.shortcuts.base import (
 from cvkit.shortcuts.kernel_space import KernelSpace, checked
 from cvkit.shortcuts.parameters import Parameters
 from cvkit.utils.identity import class_of
+from cvkit.utils.memory import cells
+from cvkit.utils.types import Data
 
 KERNELS = ("rbf", "linear", "poly", "polynomial")
 """For KernelRidge. Under all but the first, a last bit often moves where libsvm stops."""
@@ -47,34 +49,34 @@ class Kernels(Shortcut):
     shares = "one distance matrix for every gamma, and one kernel for every C or alpha"
     divisible = True
 
-    def refusal(self, step: Step) -> str:
+    def refusal(self, step: Step) -> str | None:
         kernel, gamma, ridge = step["kernel"], step["gamma"], _is_ridge(step)
         if kernel not in (KERNELS if ridge else ["rbf"]):
             return "with this kernel, rounding could change the solution"
         named = gamma is None if ridge else isinstance(gamma, str) and gamma in ("scale", "auto")
         plain = (named or is_amount(gamma)) and is_count(step["degree"])
         finite = isinstance(step["coef0"], Real) and is_amount(abs(step["coef0"]))
-        return "" if plain and finite else "its kernel's settings are unusual"
+        return None if plain and finite else "its kernel's settings are unusual"
 
-    def fit(self, steps: Sequence[Step], sample: Sample) -> Iterator[Models]:
-        weight, ridge = weights_of(sample), _is_ridge(steps[0])
+    def fit(self, steps: Sequence[Step], data: TrainingData) -> Iterator[Submodels]:
+        weight, ridge = weights_of(data), _is_ridge(steps[0])
         if weight is not None and not weight.all() and not ridge:
             raise Declined("libsvm misreads a precomputed kernel when some weights are zero")
-        X = checked(sample.X, ridge)
+        X = checked(data.X, ridge)
         if ridge and X.dtype != float:
             raise Declined("in float32 its result depends on the order of the arithmetic")
         # Two matrices for the training rows, and as many for test rows, which are rarely more.
-        if 32 * X.shape[0] ** 2 > get_config()["working_memory"] * 2**20:
+        if 4 * X.shape[0] ** 2 > cells(1):
             raise Declined("its matrices would exceed scikit-learn's working_memory")
         space = KernelSpace(X, steps[0]["kernel"], ridge)
-        shapes, peers = space.by_shape(steps), space.by_shape(sample.peers)
+        shapes, peers = space.by_shape(steps), space.by_shape(data.peers)
         reason = ""
         for shape, members in shapes.items():
             if space.kind == "rbf" and shape[0] * space.rounding > MOST_ROUNDING:
                 reason = "the rows lie too far from the origin for that gamma"
                 continue
-            group = [sample.peers[index] for index in peers[shape]]
-            if not ridge and not _pays(group, len(peers), X, sample):
+            group = [data.peers[index] for index in peers[shape]]
+            if not ridge and not _pays(group, len(peers), X, data):
                 reason = "with few support vectors, libsvm needs only a small part of the kernel"
                 continue
             kernel = space.kernel(None, shape)
@@ -85,13 +87,13 @@ class Kernels(Shortcut):
                     continue
                 model = steps[member].build(kernel="precomputed")
                 with config_context(assume_finite=True):
-                    model.fit(kernel, sample.target.original, **sample.params)
+                    model.fit(kernel, data.target.original, **data.params)
                 on = partial(space.responder, model, shape)
-                yield Models([member], methods_of(model), on, getattr(model, "classes_", None))
+                yield Submodels([member], methods_of(model), on, getattr(model, "classes_", None))
         raise Declined(reason)
 
 
-def _pays(group: Sequence[Step], n_shapes: int, X: Any, sample: Sample) -> bool:
+def _pays(group: Sequence[Step], n_shapes: int, X: Data, data: TrainingData) -> bool:
     """Whether the whole kernel is cheaper than the columns that libsvm would compute for a group.
 
     A trial fit on a tenth of the rows gives the share of support vectors. That share falls as rows
@@ -103,7 +105,7 @@ def _pays(group: Sequence[Step], n_shapes: int, X: Any, sample: Sample) -> bool:
     if n_rows <= FEW_ROWS or saved <= spent:
         return bool(n_rows <= FEW_ROWS)
     rows = np.random.default_rng(0).permutation(n_rows)[: n_rows // 10]
-    y = sample.target.values[rows]
+    y = data.target.values[rows]
     if len(np.unique(y)) < 2:
         return False
     trial = group[len(group) // 2].build().fit(X[rows], y)

@@ -10,12 +10,11 @@ import numpy as np
 from sklearn import config_context
 
 from cvkit.shortcuts.base import (
-    Models,
     Respond,
-    Sample,
     Shortcut,
     Step,
-    check_settings,
+    Submodels,
+    TrainingData,
     is_amount,
     weights_of,
 )
@@ -30,8 +29,9 @@ from cvkit.shortcuts.gram import (
     shared_moments,
 )
 from cvkit.shortcuts.parameters import Parameters
-from cvkit.splitters.rows import Array
 from cvkit.splitters.splits import Splits
+from cvkit.utils.private import validate_parameters
+from cvkit.utils.types import Array, Data
 
 FIXED = "copy_X fit_intercept max_iter positive precompute random_state selection tol warm_start"
 FEATURES_PER_FIT = 100
@@ -46,28 +46,28 @@ class Lasso(Shortcut):
     shares = "one Gram matrix for every alpha and l1_ratio"
     divisible = True
 
-    def refusal(self, step: Step) -> str:
+    def refusal(self, step: Step) -> str | None:
         if step["selection"] != "cyclic" or not isinstance(step["precompute"], bool):
             return "it visits coordinates at random, or has a Gram matrix of its own"
         alpha, ratio = step["alpha"], _l1_ratio(step)
         usable = is_amount(alpha) and is_amount(ratio) and alpha > 0 and 0 < ratio <= 1
-        return "" if usable else "it has no positive L1 penalty"
+        return None if usable else "it has no positive L1 penalty"
 
-    def prepare(self, steps: Sequence[Step], whole: Sample, splits: Splits) -> Totals | None:
+    def prepare(self, steps: Sequence[Step], whole: TrainingData, splits: Splits) -> Totals | None:
         X, intercept = dense(whole.X), steps[0]["fit_intercept"]
         if X.shape[1] > FEATURES_PER_FIT * len(steps) * len(splits) / 2:
             return None
         return Totals.of(X, numeric_targets(whole), weights_of(whole), intercept, splits)
 
-    def fit(self, steps: Sequence[Step], sample: Sample) -> Iterator[Models]:
+    def fit(self, steps: Sequence[Step], data: TrainingData) -> Iterator[Submodels]:
         from sklearn.linear_model import enet_path  # loaded already if there is a lasso to fit
 
-        check_settings(steps[0])
-        moments, design = shared_moments(sample), None
+        validate_parameters(steps[0].build())
+        moments, design = shared_moments(data), None
         if moments is None:
-            data = dense(sample.X), numeric_targets(sample), weights_of(sample)
-            design = Design.of(*data, steps[0]["fit_intercept"])
-            most = min(len(design.X), FEATURES_PER_FIT * len(sample.peers))
+            arrays = dense(data.X), numeric_targets(data), weights_of(data)
+            design = Design.of(*arrays, steps[0]["fit_intercept"])
+            most = min(len(design.X), FEATURES_PER_FIT * len(data.peers))
             pays = design.X.dtype == float and design.X.shape[1] < most
             moments = design.moments() if pays or steps[0]["precompute"] else None
         source: Moments | Design
@@ -96,11 +96,11 @@ class Lasso(Shortcut):
                     slopes[:, index, output] = path[1][:, 0]
         intercepts = source.y_mean - np.tensordot(source.x_mean, slopes, 1)
 
-        def on(X: Any, rows: Array) -> Respond:
+        def on(X: Data, rows: Array) -> Respond:
             test = dense(X)
-            return lambda _, m: like_y(predict_block(test, slopes[:, m], intercepts[m]), sample)
+            return lambda _, m: like_y(predict_block(test, slopes[:, m], intercepts[m]), data)
 
-        yield Models(range(len(steps)), ("predict",), on, n_fits=len(steps))
+        yield Submodels(range(len(steps)), ("predict",), on, n_fits=len(steps))
 
 
 def _l1_ratio(step: Step) -> Any:

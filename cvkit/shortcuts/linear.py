@@ -1,7 +1,7 @@
 """Ridge and least squares: one matrix of products for every alpha."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar
 
@@ -12,12 +12,11 @@ from sklearn.utils.class_weight import compute_class_weight
 from cvkit.shortcuts import ridge_path
 from cvkit.shortcuts.base import (
     Declined,
-    Models,
     Respond,
-    Sample,
     Shortcut,
     Step,
-    check_settings,
+    Submodels,
+    TrainingData,
     is_amount,
     looked_up,
     weights_of,
@@ -31,10 +30,11 @@ from cvkit.shortcuts.gram import (
     predict_block,
     shared_moments,
 )
-from cvkit.shortcuts.ordinary import transformed
+from cvkit.shortcuts.ordinary import fit_transform
 from cvkit.shortcuts.parameters import Parameters
-from cvkit.splitters.rows import Array
 from cvkit.splitters.splits import Splits
+from cvkit.utils.private import validate_parameters
+from cvkit.utils.types import Array, Data
 
 RIDGE = "copy_X fit_intercept max_iter random_state solver tol"
 ILL_CONDITIONED = "the columns are too nearly dependent"
@@ -55,22 +55,22 @@ class Linear(Shortcut):
     shares = "one matrix of products for every alpha"
     fewest = 1
 
-    def refusal(self, step: Step) -> str:
+    def refusal(self, step: Step) -> str | None:
         if step["solver"] not in (None, "auto", "cholesky"):
             return "its solver is not the direct one"
-        return "" if is_amount(_alpha(step)) else "alpha is not one non-negative number"
+        return None if is_amount(_alpha(step)) else "alpha is not one non-negative number"
 
-    def prepare(self, steps: Sequence[Step], whole: Sample, splits: Splits) -> Totals | None:
+    def prepare(self, steps: Sequence[Step], whole: TrainingData, splits: Splits) -> Totals | None:
         if steps[0]["class_weight"] == "balanced":
             return None
         task = _Regression.of(steps[0], whole)
         return Totals.of(dense(whole.X), task.Y, task.weight, steps[0]["fit_intercept"], splits)
 
-    def fit(self, steps: Sequence[Step], sample: Sample) -> Iterator[Models]:
-        task, alphas = _Regression.of(steps[0], sample), _alphas(steps)
-        moments, basis = shared_moments(sample) if task.all_classes else None, None
+    def fit(self, steps: Sequence[Step], data: TrainingData) -> Iterator[Submodels]:
+        task, alphas = _Regression.of(steps[0], data), _alphas(steps)
+        moments, basis = shared_moments(data) if task.all_classes else None, None
         if moments is None:
-            design = Design.of(dense(sample.X), task.Y, task.weight, steps[0]["fit_intercept"])
+            design = Design.of(dense(data.X), task.Y, task.weight, steps[0]["fit_intercept"])
             if design.X.shape[1] > len(design.X):
                 basis = design.X.T
                 moments = design.dual_moments()
@@ -79,7 +79,7 @@ class Linear(Shortcut):
         solved, slopes = ridge_path.solve(moments.xx, moments.xy, alphas, _cutoff(steps[0]) or 0)
         intercepts = moments.y_mean - np.tensordot(moments.x_mean, slopes, 1)
 
-        def on(X: Any, rows: Array) -> Respond:
+        def on(X: Data, rows: Array) -> Respond:
             test = dense(X) if basis is None else dense(X) @ basis
 
             def respond(method: str, members: slice) -> Array:
@@ -91,17 +91,25 @@ class Linear(Shortcut):
             return respond
 
         if solved.any():
-            yield Models(np.flatnonzero(solved).tolist(), task.methods, on, task.classes)
+            yield Submodels(np.flatnonzero(solved).tolist(), task.methods, on, task.classes)
         raise Declined(ILL_CONDITIONED)
 
     def leave_one_out(
-        self, steps: Sequence[Step], whole: Sample, methods: Collection[str], scaler: Step | None
-    ) -> Iterator[tuple[Array, Models]]:
+        self,
+        steps: Sequence[Step],
+        whole: TrainingData,
+        methods: Collection[str],
+        scaler: Step | None,
+    ) -> Iterator[tuple[Array, Submodels]]:
         step, intercept = steps[0], bool(steps[0]["fit_intercept"])
         if step["class_weight"] == "balanced" or not _ignores(step, scaler):
             return
         task = _Regression.of(step, whole)
-        X = dense(whole.X if scaler is None else transformed(scaler, whole.X, whole.target))
+        X = dense(
+            whole.X
+            if scaler is None
+            else fit_transform(scaler, scaler.build(), replace(whole, params={}))
+        )
         precision, X = X.dtype.name, X.astype(float, copy=False)
         design = Design.of(X, task.Y, task.weight, intercept)
         path = ridge_path.LeaveOneOut.of(design, _alphas(steps), precision, _cutoff(step))
@@ -114,7 +122,7 @@ class Linear(Shortcut):
                 sure &= np.bincount(codes)[codes[rows]] > 1
                 sure &= ~task.close_calls(outputs, np.full(1, 1e3)).any(axis=1)
             on = partial(looked_up, {m: task.publish(outputs, m) for m in task.methods}, rows[0])
-            yield rows[sure], Models(members, task.methods, on, task.classes, int(rows[0] == 0))
+            yield rows[sure], Submodels(members, task.methods, on, task.classes, int(rows[0] == 0))
 
 
 def _alpha(step: Step) -> Any:
@@ -144,18 +152,18 @@ class _Regression:
 
     Y: Array
     weight: Array | None
-    sample: Sample
+    data: TrainingData
     present: Array | None = None
     keeps_column: bool = False
     """Least squares answers a column with a column, where ridge flattens it."""
 
     @classmethod
-    def of(cls, step: Step, sample: Sample) -> "_Regression":
-        check_settings(step)
-        weight, target = weights_of(sample), sample.target
+    def of(cls, step: Step, data: TrainingData) -> "_Regression":
+        validate_parameters(step.build())
+        weight, target = weights_of(data), data.target
         if not is_classifier(step.template):
             column = _cutoff(step) is not None and np.ndim(target.given) == 2
-            return cls(numeric_targets(sample), weight, sample, None, column)
+            return cls(numeric_targets(data), weight, data, None, column)
         if target.classes is None or len(present := np.flatnonzero(np.bincount(target.codes))) < 2:
             raise Declined("y is not one label per row, from two or more classes")
         if step["class_weight"]:
@@ -164,16 +172,16 @@ class _Regression:
             factors = factors[np.searchsorted(present, target.codes)]
             weight = factors if weight is None else weight * factors
         columns = present[1:] if len(present) == 2 else present
-        return cls(np.where(target.codes[:, None] == columns, 1.0, -1.0), weight, sample, present)
+        return cls(np.where(target.codes[:, None] == columns, 1.0, -1.0), weight, data, present)
 
     @property
     def classes(self) -> Array | None:
-        classes = self.sample.target.classes
+        classes = self.data.target.classes
         return None if classes is None or self.present is None else classes[self.present]
 
     @property
     def all_classes(self) -> bool:
-        classes = self.sample.target.classes
+        classes = self.data.target.classes
         return self.present is None or classes is None or len(self.present) == len(classes)
 
     @property
@@ -182,7 +190,7 @@ class _Regression:
 
     def publish(self, outputs: Array, method: str) -> Array:
         if self.present is None:
-            return outputs if self.keeps_column else like_y(outputs, self.sample)
+            return outputs if self.keeps_column else like_y(outputs, self.data)
         binary = outputs.shape[2] == 1
         if method == "codes":
             winners = (outputs[..., 0] > 0).astype(int) if binary else outputs.argmax(axis=2)

@@ -14,21 +14,23 @@ from sklearn.utils import check_array
 from cvkit.metrics.target import Target
 from cvkit.shortcuts.base import (
     Declined,
-    Models,
     Respond,
-    Sample,
     Shortcut,
     Step,
+    Submodels,
+    TrainingData,
     is_count,
     looked_up,
-    once,
-    row_blocks,
 )
 from cvkit.shortcuts.graph import SPARE, Graph
 from cvkit.shortcuts.parameters import Parameters
 from cvkit.shortcuts.votes import Neighbourhood, vote
-from cvkit.splitters.rows import Array, renumber
 from cvkit.splitters.splits import Splits
+from cvkit.utils.lazy import once
+from cvkit.utils.memory import blocks
+from cvkit.utils.private import searches_by_brute_force
+from cvkit.utils.rows import renumber
+from cvkit.utils.types import Array, Data
 
 PARAMETERS = Parameters(
     varies="n_neighbors weights", fixed="algorithm leaf_size metric metric_params n_jobs p"
@@ -47,13 +49,13 @@ class Neighbours(Shortcut):
     shares = "one neighbour query for every k and both weightings"
     fewest = 1
 
-    def refusal(self, step: Step) -> str:
+    def refusal(self, step: Step) -> str | None:
         if not is_count(step["n_neighbors"]):
             return "n_neighbors is not a positive integer"
         known = isinstance(step["weights"], str) and step["weights"] in ("uniform", "distance")
-        return "" if known else "weights is neither 'uniform' nor 'distance'"
+        return None if known else "weights is neither 'uniform' nor 'distance'"
 
-    def prepare(self, steps: Sequence[Step], whole: Sample, splits: Splits) -> Graph | None:
+    def prepare(self, steps: Sequence[Step], whole: TrainingData, splits: Splits) -> Graph | None:
         """One graph for all folds pays where rows are tested repeatedly, or folds are small."""
         tests = int(splits.tested.sum())
         if splits.leave_one_out or len(splits) < 3 or splits.forward:
@@ -65,46 +67,50 @@ class Neighbours(Shortcut):
         depth = int((most + 5 * (most * (1 - trained)) ** 0.5 + 6) / max(trained, 0.1))
         return Graph.for_folds(steps[0], whole.X, depth)
 
-    def fit(self, steps: Sequence[Step], sample: Sample) -> Iterator[Models]:
-        ballot = _Ballot.of(steps, sample)
-        n_rows = len(ballot.labels)
+    def fit(self, steps: Sequence[Step], data: TrainingData) -> Iterator[Submodels]:
+        voters = _Voters.of(steps, data)
+        n_rows = len(voters.labels)
         # algorithm="auto" turns to brute force here, which breaks ties in another way.
-        brute = (ballot.ks >= n_rows // 2) & (steps[0]["algorithm"] == "auto")
+        brute = (voters.ks >= n_rows // 2) & (steps[0]["algorithm"] == "auto")
         for side in (~brute, brute):
-            members = np.flatnonzero(side & (ballot.ks <= n_rows))
+            members = np.flatnonzero(side & (voters.ks <= n_rows))
             if len(members):
-                fit = _Fit(steps[0], sample, ballot.among(members))
-                yield Models(members.tolist(), ballot.methods, fit.on, ballot.classes)
+                fit = _Fit(steps[0], data, voters.among(members))
+                yield Submodels(members.tolist(), voters.methods, fit.on, voters.classes)
         raise Declined("n_neighbors exceeds the training rows")
 
     def leave_one_out(
-        self, steps: Sequence[Step], whole: Sample, methods: Collection[str], scaler: Step | None
-    ) -> Iterator[tuple[Array, Models]]:
+        self,
+        steps: Sequence[Step],
+        whole: TrainingData,
+        methods: Collection[str],
+        scaler: Step | None,
+    ) -> Iterator[tuple[Array, Submodels]]:
         if scaler is not None:
             return
-        ballot = _Ballot.of(steps, whole)
-        n_rows = len(ballot.labels)
-        members = np.flatnonzero(ballot.ks < n_rows)
+        voters = _Voters.of(steps, whole)
+        n_rows = len(voters.labels)
+        members = np.flatnonzero(voters.ks < n_rows)
         if not len(members):
             return
-        ballot = ballot.among(members)
-        depth = min(int(ballot.ks.max()) + SPARE, n_rows - 1)
+        voters = voters.among(members)
+        depth = min(int(voters.ks.max()) + SPARE, n_rows - 1)
         graph = Graph.of(steps[0], whole.X, depth + 1)
-        wanted = [m for m in ballot.methods if m.replace("codes", "predict") in methods]
-        for block in row_blocks(n_rows, max(depth, len(members) * max(1, ballot.n_classes))):
+        wanted = [m for m in voters.methods if m.replace("codes", "predict") in methods]
+        for block in blocks(n_rows, max(depth, len(members) * max(1, voters.n_classes))):
             rows = np.arange(n_rows)[block]
-            near, unsure = graph.without_self(rows, ballot.labels, bool(ballot.by_distance.any()))
+            near, unsure = graph.without_self(rows, voters.labels, bool(voters.by_distance.any()))
             outputs = {}
             for method in wanted:
-                outputs[method], doubt = ballot.count(near, method, slice(None))
+                outputs[method], doubt = voters.count(near, method, slice(None))
                 unsure = unsure | doubt.any(axis=1)
             on = partial(looked_up, outputs, rows[0])
             n_fits = int(rows[0] == 0)
-            yield rows[~unsure], Models(members.tolist(), wanted, on, ballot.classes, n_fits)
+            yield rows[~unsure], Submodels(members.tolist(), wanted, on, voters.classes, n_fits)
 
 
 @dataclass(frozen=True)
-class _Ballot:
+class _Voters:
     """The candidates' settings, and the training labels that they vote with."""
 
     ks: Array
@@ -115,11 +121,11 @@ class _Ballot:
     target: Target
 
     @classmethod
-    def of(cls, steps: Sequence[Step], sample: Sample) -> "_Ballot":
-        target = sample.target
+    def of(cls, steps: Sequence[Step], data: TrainingData) -> "_Voters":
+        target = data.target
         ks = np.array([step["n_neighbors"] for step in steps], dtype=np.intp)
         by_distance = np.array([step["weights"] == "distance" for step in steps])
-        if sample.params:
+        if data.params:
             raise Declined("it has fit parameters")
         classifier = is_classifier(steps[0].template)
         if classifier and target.classes is not None:
@@ -130,9 +136,9 @@ class _Ballot:
         labels = target.values.reshape(len(target.values), -1)
         return cls(ks, by_distance, check_array(labels, dtype=float, input_name="y"), None, target)
 
-    def among(self, members: Array) -> "_Ballot":
+    def among(self, members: Array) -> "_Voters":
         ks, by_distance = self.ks[members], self.by_distance[members]
-        return _Ballot(ks, by_distance, self.labels, self.present, self.target)
+        return _Voters(ks, by_distance, self.labels, self.present, self.target)
 
     @property
     def n_classes(self) -> int:
@@ -157,7 +163,8 @@ class _Ballot:
         doubt = np.empty(shape[:2], dtype=bool)
         for weighted in set(by_distance.tolist()):
             columns = np.flatnonzero(by_distance == weighted)
-            for block in row_blocks(n_rows, 4 * max(depth, len(ks)) * width):
+            stops = depth if near.tied[:, ks - 1].any() or not self.n_classes else len(ks)
+            for block in blocks(n_rows, 4 * max(stops * width, len(ks) * width, depth)):
                 result = vote(near.at(block), ks[columns], weighted, method, self.n_classes)
                 outputs[block, columns], doubt[block, columns] = result
         return self.publish(outputs, method), doubt
@@ -176,54 +183,58 @@ class _Fit:
     """One training set, asked about at the largest k and again only where ties matter."""
 
     step: Step
-    sample: Sample
-    ballot: _Ballot
+    data: TrainingData
+    voters: _Voters
 
     @cached_property
     def train(self) -> Any:
-        return self._checked(self.sample.X)
+        return self._checked(self.data.X)
 
     @cached_property
     def model(self) -> Any:
-        model = self.step.build(n_neighbors=int(self.ballot.ks.max()))
+        model = self.step.build(n_neighbors=int(self.voters.ks.max()))
         with config_context(assume_finite=True):
-            return model.fit(self.train, self.ballot.labels)
+            return model.fit(self.train, self.voters.labels)
 
-    def _checked(self, X: Any) -> Any:
+    def _checked(self, X: Data) -> Any:
         if type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2 and np.isfinite(X.sum()):
             return np.ascontiguousarray(X)
         finite = "allow-nan" if self.step["metric"] == "nan_euclidean" else True
         return check_array(X, accept_sparse="csr", order="C", ensure_all_finite=finite)
 
-    def on(self, X: Any, rows: Array) -> Respond:
-        ballot, graph, split = self.ballot, self.sample.prepared, self.sample.split
+    def on(self, X: Data, rows: Array) -> Respond:
+        voters, graph, split = self.voters, self.data.prepared, self.data.split
         shared = None
         if graph is not None and split is not None:
-            depth, by_distance = int(ballot.ks.max()) + 1, ballot.by_distance.any()
-            shared = graph.within(rows, split.train, ballot.labels, depth, by_distance)
+            depth, by_distance = int(voters.ks.max()) + 1, voters.by_distance.any()
+            shared = graph.within(rows, split.train, voters.labels, depth, by_distance)
         checked = once(lambda: self._checked(X))
         queried = once(lambda: self._query(checked()))
 
         def respond(method: str, members: slice) -> Array:
             if shared is not None:
-                outputs, doubt = ballot.count(shared, method, members)
+                outputs, doubt = voters.count(shared, method, members)
                 if not doubt.any():
                     return outputs
             test, near = checked(), queried()
-            outputs, doubt = ballot.count(near, method, members)
+            outputs, doubt = voters.count(near, method, members)
             for column in np.flatnonzero(doubt.any(axis=0)):
-                member = np.arange(len(ballot.ks))[members][column]
-                again = self._rows_to_ask(test, doubt[:, column], near, ballot.ks[member])
+                member = np.arange(len(voters.ks))[members][column]
+                again = self._rows_to_ask(test, doubt[:, column], near, voters.ks[member])
                 outputs[again, column] = self._ask(test[again], method, member)
             return outputs
 
         return respond
 
     def _query(self, test: Any) -> Neighbourhood:
-        n_rows, depth = len(self.ballot.labels), int(self.ballot.ks.max())
+        n_rows, depth = len(self.voters.labels), int(self.voters.ks.max())
         # The largest k's own query needs no second look, unless the classifier would not run it:
         # by brute force it has a routine of its own for metrics other than the Euclidean.
-        if self.ballot.n_classes and self._brute and self.model.effective_metric_ not in EUCLIDEAN:
+        if (
+            self.voters.n_classes
+            and searches_by_brute_force(self.model)
+            and self.model.effective_metric_ not in EUCLIDEAN
+        ):
             depth = min(depth + 1, n_rows)
         with config_context(assume_finite=True):
             distances, nearest = self.model.kneighbors(test, depth)
@@ -231,11 +242,7 @@ class _Fit:
             raise Declined("some distances are not finite")
         tied = np.zeros(distances.shape, dtype=bool)
         tied[:, :-1] = np.diff(distances, axis=1) <= 1e-13 * distances[:, 1:]
-        return Neighbourhood(distances, self.ballot.labels[nearest], tied, depth < n_rows)
-
-    @property
-    def _brute(self) -> bool:
-        return bool(getattr(self.model, "_fit_method", "brute") == "brute")
+        return Neighbourhood(distances, self.voters.labels[nearest], tied, depth < n_rows)
 
     @cached_property
     def _whole_numbers(self) -> bool:
@@ -244,7 +251,7 @@ class _Fit:
     def _rows_to_ask(self, test: Any, doubt: Array, near: Neighbourhood, k: int) -> Array:
         """The doubtful rows, or more where a matrix product's rounding depends on its shape."""
         metric = self.model.effective_metric_
-        if not self._brute or metric in ROW_WISE_METRICS:
+        if not searches_by_brute_force(self.model) or metric in ROW_WISE_METRICS:
             return np.flatnonzero(doubt)
         if metric not in EUCLIDEAN:
             return np.arange(len(doubt))
@@ -259,9 +266,9 @@ class _Fit:
         chunks = np.arange(len(doubt)) // get_config()["pairwise_dist_chunk_size"]
         return np.flatnonzero(np.isin(chunks, chunks[doubt]))
 
-    def _ask(self, X: Any, method: str, member: int) -> Array:
-        model, weighted = self.model, self.ballot.by_distance[member]
-        model.n_neighbors = int(self.ballot.ks[member])
+    def _ask(self, X: Data, method: str, member: int) -> Array:
+        model, weighted = self.model, self.voters.by_distance[member]
+        model.n_neighbors = int(self.voters.ks[member])
         model.weights = "distance" if weighted else "uniform"
         with config_context(assume_finite=True):
             if method == "predict_proba":
@@ -270,10 +277,10 @@ class _Fit:
                 outputs = model.predict_proba(X).argmax(axis=1)
             else:
                 outputs = model.predict(X)
-        return self.ballot.publish(outputs, method)
+        return self.voters.publish(outputs, method)
 
 
-def _is_whole(X: Any) -> bool:
+def _is_whole(X: Data) -> bool:
     """Whether all values are integers small enough for exact sums of squares."""
     values = np.asarray(X.data if issparse(X) else X, dtype=float)
     return bool((values == np.round(values)).all() and np.abs(values).max(initial=0) < 2**20)

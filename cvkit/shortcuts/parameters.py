@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 from functools import cache
-from inspect import signature
 from typing import Any
+
+from cvkit.utils.estimators import own_defaults
 
 
 class Parameters:
@@ -21,21 +22,20 @@ class Parameters:
         self.declined = frozenset(declined.split())
         """These are known, and served only at their defaults."""
 
-    def refusal(self, kind: type, *settings: Mapping[str, Any]) -> str:
-        """Why the settings cannot be served; empty if they can. Later mappings prevail."""
+    def refusal(self, kind: type, *settings: Mapping[str, Any]) -> str | None:
+        """Why the settings cannot be served, if so. Later mappings prevail."""
         others = {k: v for one in settings for k, v in one.items() if k not in self.understood}
         for name, value in others.items():
             if not _same(value, defaults_of(kind).get(name)):
                 return f"{name} is served only at its default"
-        return ""
+        return None
 
 
 @cache
 def defaults_of(kind: type) -> dict[str, Any]:
     """From the constructor, and its bases' too, to which it may pass keywords on."""
-    inits = (vars(base).get("__init__") for base in reversed(kind.__mro__[:-1]))
-    parameters = (p for init in inits if init for p in signature(init).parameters.values())
-    return {p.name: p.default for p in parameters if p.default is not p.empty}
+    bases = (base for base in reversed(kind.__mro__[:-1]) if "__init__" in vars(base))
+    return {name: value for base in bases for name, value in own_defaults(base).items()}
 
 
 def _same(value: Any, default: Any) -> bool:

@@ -6,10 +6,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn.utils import _safe_indexing
 
-from cvkit.shortcuts.base import Declined, Sample, Shortcut, Step, is_amount, is_count
+from cvkit.shortcuts.base import Declined, Shortcut, Step, TrainingData, is_amount, is_count
 from cvkit.shortcuts.parameters import Parameters
+from cvkit.utils.private import select
 
 EXACT = ("full", "covariance_eigh")
 PER_COMPONENT = ("explained_variance_", "explained_variance_ratio_", "singular_values_")
@@ -26,32 +26,32 @@ class Components(Shortcut):
     }
     shares = "one decomposition for every n_components"
 
-    def refusal(self, step: Step) -> str:
+    def refusal(self, step: Step) -> str | None:
         if step["svd_solver"] not in ("auto", *EXACT):
             return "its solver is approximate"
         size = step["n_components"]
         usable = size is None or is_count(size) or (is_amount(size) and 0 < size < 1)
-        return "" if usable else "n_components is neither a count nor a share"
+        return None if usable else "n_components is neither a count nor a share"
 
     def fit_transform(
-        self, steps: Sequence[Step], sample: Sample
+        self, steps: Sequence[Step], data: TrainingData
     ) -> Iterator[tuple[int, Any, Any]]:
-        if issparse(sample.X):
+        if issparse(data.X):
             raise Declined("the input is sparse")
-        shape = np.shape(sample.X)
+        shape = np.shape(data.X)
         solvers = [_solver(step, shape) for step in steps]
         for solver in EXACT:
             members = [index for index, own in enumerate(solvers) if own == solver]
             if len(members) < 2:
                 continue
             whole = steps[0].build(n_components=None, svd_solver=solver)
-            scores = sample.call(steps[0], whole.fit_transform if solver == "full" else whole.fit)
+            scores = data.call(steps[0], whole.fit_transform if solver == "full" else whole.fit)
             for index in members:
                 part = _first(whole, steps[index]["n_components"])
                 if solver == "full":
-                    yield index, part, _safe_indexing(scores, slice(part.n_components_), axis=1)
+                    yield index, part, select(scores, slice(part.n_components_), axis=1)
                 else:
-                    yield index, part, part.transform(sample.X)
+                    yield index, part, part.transform(data.X)
         raise Declined("at that n_components its solver is approximate, or another one")
 
 

@@ -29,12 +29,12 @@ SHORTCUTS: tuple[Shortcut, ...] = (
 SERVED = {name: shortcut for shortcut in SHORTCUTS for name in shortcut.types}
 
 
-def find_shortcut(step: Step) -> tuple[Shortcut, Collection[str], str]:
+def find_shortcut(step: Step) -> tuple[Shortcut, Collection[str], str | None]:
     """The shortcut for a step, the parameters that may vary under it, and any refusal."""
     name = class_of(step.template)
     if name not in SERVED:
         related = inherits(step.template, SERVED)
-        return ORDINARY, (), "it is a subclass, which may behave differently" if related else ""
+        return ORDINARY, (), "it is a subclass, which may behave differently" if related else None
     shortcut = SERVED[name]
     refusal = step.refusal(shortcut.types[name]) or shortcut.refusal(step)
-    return (ORDINARY, (), refusal) if refusal else (shortcut, shortcut.types[name].varies, "")
+    return (ORDINARY, (), refusal) if refusal else (shortcut, shortcut.types[name].varies, None)

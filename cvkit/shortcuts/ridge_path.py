@@ -6,14 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from cvkit.shortcuts.base import row_blocks
 from cvkit.shortcuts.gram import Design
-from cvkit.splitters.rows import Array
+from cvkit.utils.memory import blocks
+from cvkit.utils.private import LEAST_SQUARES_READS_TOL
+from cvkit.utils.types import Array
 
 # The worst condition numbers at which a method still agrees with a separate fit to rounding.
 EIGEN_CONDITION = 1e7
 CHOLESKY_CONDITION = {"float64": 1e9, "float32": 1e5}
 CLOSED_FORM_CONDITION = {"float64": 1e12, "float32": 1e3}
+NULL_EIGENVALUE = 5e-14
+"""Relative to the largest: what rounding leaves of a zero."""
 LEAST_FREEDOM = 1e-5
 """A row's 1 - leverage, below which its leave-one-out residual is lost to rounding."""
 
@@ -25,13 +28,19 @@ def solve(A: Array, B: Array, alphas: Array, cutoff: float = 0.0) -> tuple[Array
     """
     solutions = np.zeros((len(A), len(alphas), B.shape[1]), dtype=A.dtype)
     solved = np.zeros(len(alphas), dtype=bool)
+    potrf, potrs, pocon = linalg.get_lapack_funcs(("potrf", "potrs", "pocon"), (A,))
+    if cutoff and not LEAST_SQUARES_READS_TOL and potrf(A)[1]:  # singular, and quickly seen to be
+        return solved, solutions[:, solved]
     if A.dtype == float and (len(alphas) >= 12 or not alphas.all()):
         values, vectors = linalg.eigh(A, driver="evd", check_finite=False)
         limit = min(EIGEN_CONDITION, 0.25 / max(cutoff**2, 1e-300))
+        if cutoff and LEAST_SQUARES_READS_TOL and cutoff**2 > 10 * NULL_EIGENVALUE:
+            # Least squares ignores columns that are exactly dependent, such as full one-hot sets.
+            null = np.count_nonzero(values[:-1] < NULL_EIGENVALUE * values[-1])
+            values, vectors = values[null:], vectors[:, null:]
         solved = (values[0] + alphas) * limit > values[-1] + alphas
         scaled = (vectors.T @ B)[:, None] / (values[:, None] + alphas[solved])[..., None]
         solutions[:, solved] = np.tensordot(vectors, scaled, 1)
-    potrf, potrs, pocon = linalg.get_lapack_funcs(("potrf", "potrs", "pocon"), (A,))
     for index in np.flatnonzero(~solved & (alphas > 0)):
         shifted = A.copy(order="F")
         shifted.flat[:: len(A) + 1] += A.dtype.type(alphas[index])
@@ -81,7 +90,7 @@ class LeaveOneOut:
         """Blocks of rows, a mask of the accurate ones, and (rows, alphas, outputs)."""
         design = self.design
         slopes = self.inverse[..., None] * (self.axes.T @ (design.X.T @ design.Y))[:, None]
-        for block in row_blocks(len(X), max(slopes[0].size, X.shape[1])):
+        for block in blocks(len(X), max(slopes[0].size, X.shape[1])):
             rows = np.arange(*block.indices(len(X)))
             scores = (X[block] - design.x_mean) @ self.axes
             leverage = scores**2 @ self.inverse + intercept / design.weight

@@ -1,10 +1,11 @@
 """Steps that learn nothing from the data, and so can be applied before it is split."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
-from cvkit.shortcuts.base import Step
+from cvkit.shortcuts.base import Role, Step
 from cvkit.shortcuts.parameters import Parameters
 from cvkit.utils.identity import class_of
 
@@ -30,9 +31,13 @@ def is_stateless(step: Step) -> bool:
 
     scikit-learn's `requires_fit` tag does not tell: a FunctionTransformer may centre its input.
     """
-    function = step["func"]
-    elementwise = function is None or (isinstance(function, np.ufunc) and not function.signature)
-    return step.skipped or (_is_among(step, ROW_BY_ROW) and elementwise)
+    if step.role is Role.TARGET:
+        return step["transformer"] is None and is_elementwise(step["func"])
+    return step.skipped or (_is_among(step, ROW_BY_ROW) and is_elementwise(step["func"]))
+
+
+def is_elementwise(function: Any) -> bool:
+    return function is None or (isinstance(function, np.ufunc) and not function.signature)
 
 
 def is_scaler(step: Step) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cvkit.splitters.rows import Array
+from cvkit.utils.types import Array
 
 CLOSE = 1e-9
 """Weighted votes this close, relative to their size, could be ordered either way by rounding."""
@@ -47,17 +47,21 @@ def vote(
         terms = near.labels if weights is None else near.labels * weights[..., None]
         total = ks if weights is None else weights.cumsum(axis=1)[:, ks - 1]
         return terms.cumsum(axis=1, dtype=float)[:, ks - 1] / total[..., None], doubt
-    n_rows, depth = near.labels.shape
-    tally = np.zeros((n_rows, depth + 1, n_classes))
-    cells = np.arange(n_rows)[:, None], np.arange(1, depth + 1), near.labels
-    tally[cells] = 1 if weights is None else weights
-    tally.cumsum(axis=1, out=tally)
-    votes = tally[:, ks]
+    # The votes are added up only as far as each k, and as each end of a tie.
+    stops = np.unique(np.concatenate([ks, *((first, end) if len(rows) else ())]))
+    (n_rows, depth), n_stops = near.labels.shape, len(stops) + 1
+    cells = np.arange(n_rows)[:, None] * n_stops + stops.searchsorted(np.arange(depth), "right")
+    amounts = None if weights is None else weights.ravel()
+    tally = np.bincount(
+        (cells * n_classes + near.labels).ravel(), amounts, n_rows * n_stops * n_classes
+    )
+    tally = tally.reshape(n_rows, n_stops, n_classes)[:, :-1].cumsum(axis=1, dtype=float)
+    votes = tally[:, stops.searchsorted(ks)]
     if method == "predict_proba":
         return votes / (ks[:, None] if weights is None else votes.sum(axis=2, keepdims=True)), doubt
     winners = votes.argmax(axis=2)
     if len(rows):
-        sure, cast = tally[rows, first], tally[rows, end]
+        sure, cast = (tally[rows, stops.searchsorted(places)] for places in (first, end))
         seats = (votes[rows, columns] - sure).sum(axis=1)
         held = _holds(sure, cast - sure, seats, winners[rows, columns], unfinished, by_distance)
         doubt[rows, columns] &= ~held

@@ -9,7 +9,10 @@ from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import indexable
 
 from cvkit.splitters.labels import Labels, read_labels
-from cvkit.splitters.rows import Array, Seed, count_rows, draw_seed, group_codes
+from cvkit.utils.estimators import own_defaults
+from cvkit.utils.rows import count_rows, group_codes
+from cvkit.utils.types import Array, Data, Seed
+from cvkit.utils.validation import draw_seed
 
 Pairs: TypeAlias = Iterator[tuple[Array, Array]]
 
@@ -19,7 +22,11 @@ class Splitter(BaseCrossValidator):  # type: ignore[misc]
 
     __metadata_request__split = {"groups": True}  # noqa: RUF012
 
-    def split(self, X: Any, y: Any = None, groups: Any = None) -> Pairs:
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A parameter that was added since it was stored has its default."""
+        self.__dict__.update(own_defaults(type(self)) | state)
+
+    def split(self, X: Data, y: Data = None, groups: Any = None) -> Pairs:
         """Yield the row positions of each training set and its test set.
 
         Parameters
@@ -33,7 +40,7 @@ class Splitter(BaseCrossValidator):  # type: ignore[misc]
         X, y, groups = indexable(X, y, groups)
         return self._split(count_rows(X), y, group_codes(groups))
 
-    def _split(self, n_rows: int, y: Any, groups: Array | None) -> Pairs:
+    def _split(self, n_rows: int, y: Data, groups: Array | None) -> Pairs:
         raise NotImplementedError
 
 
@@ -51,7 +58,7 @@ class RandomSplitter(Splitter):
         fixed = isinstance(self.random_state, Integral)
         return np.random.RandomState(draw_seed(self.random_state) if fixed else self._seed)
 
-    def _labels(self, y: Any) -> Labels | None:
+    def _labels(self, y: Data) -> Labels | None:
         """What to stratify by, if anything."""
         if not self.stratify:
             return None

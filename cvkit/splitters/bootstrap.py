@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from cvkit.splitters.base import Pairs, RandomSplitter, count_units
-from cvkit.splitters.rows import Array, Seed, check_count
 from cvkit.splitters.strata import coarsen, group_strata
+from cvkit.utils.types import Array, Data, Seed
+from cvkit.utils.validation import check_count
 
 
 class BootstrapSplit(RandomSplitter):
@@ -37,11 +38,11 @@ class BootstrapSplit(RandomSplitter):
         super().__init__(stratify, random_state)
         self.n_resamples = n_resamples
 
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+    def get_n_splits(self, X: Data = None, y: Data = None, groups: Any = None) -> int:
         """The number of resamples."""
         return self.n_resamples
 
-    def _split(self, n_rows: int, y: Any, groups: Array | None) -> Pairs:
+    def _split(self, n_rows: int, y: Data, groups: Array | None) -> Pairs:
         n_units = count_units(n_rows, groups, 2, "The bootstrap")
         labels, rng = self._labels(y), self._generator()
         strata = None if labels is None else labels.strata

@@ -8,8 +8,9 @@ import numpy as np
 from sklearn.model_selection import ShuffleSplit, StratifiedShuffleSplit
 
 from cvkit.splitters.base import Pairs, RandomSplitter, count_units, hold_out
-from cvkit.splitters.rows import Array, Seed, check_count
 from cvkit.splitters.strata import group_strata, sample_rows
+from cvkit.utils.types import Array, Data, Seed
+from cvkit.utils.validation import check_count
 
 
 class HoldoutSplit(RandomSplitter):
@@ -52,11 +53,11 @@ class HoldoutSplit(RandomSplitter):
         self.test_size: float = test_size
         self.n_repeats: int = n_repeats
 
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+    def get_n_splits(self, X: Data = None, y: Data = None, groups: Any = None) -> int:
         """The number of repeats."""
         return self.n_repeats
 
-    def _split(self, n_rows: int, y: Any, groups: Array | None) -> Pairs:
+    def _split(self, n_rows: int, y: Data, groups: Array | None) -> Pairs:
         counted = self.test_size >= 1
         least = int(self.test_size) + 1 if counted else 2
         n_units = count_units(n_rows, groups, least, f"test_size={self.test_size}")

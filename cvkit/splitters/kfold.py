@@ -8,11 +8,14 @@ from sklearn.model_selection import KFold, StratifiedKFold
 
 from cvkit.splitters.base import Pairs, RandomSplitter, Splitter, count_units, hold_out
 from cvkit.splitters.labels import Labels, read_labels
-from cvkit.splitters.rows import Array, Seed, check_count
 from cvkit.splitters.strata import deal_groups, deal_rows, spread_labels
+from cvkit.utils.types import Array, Data, Seed
+from cvkit.utils.validation import check_count
 
 BUFFERS = 20
 """This many buffers make up the rows: each is half of one of ten folds."""
+FEWEST_TO_BUFFER = 10
+"""A smaller class cannot spare a row on either side."""
 MINGLED_BUFFERS = 30
 """Where classes mingle, neighbours of the other classes stay in the training set and count against
 the model, so a narrower buffer evens that out."""
@@ -56,11 +59,11 @@ class KFoldSplit(RandomSplitter):
         self.n_splits = n_splits
         self.n_repeats = n_repeats
 
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+    def get_n_splits(self, X: Data = None, y: Data = None, groups: Any = None) -> int:
         """The number of folds times the number of repeats."""
         return self.n_splits * self.n_repeats
 
-    def _split(self, n_rows: int, y: Any, groups: Array | None) -> Pairs:
+    def _split(self, n_rows: int, y: Data, groups: Array | None) -> Pairs:
         count_units(n_rows, groups, self.n_splits, f"n_splits={self.n_splits}")
         labels, rng, k = self._labels(y), self._generator(), self.n_splits
         for _ in range(self.n_repeats):
@@ -87,11 +90,11 @@ class OrderedGroupFolds(Splitter):
         self.n_splits = n_splits
         self.stratify = stratify
 
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+    def get_n_splits(self, X: Data = None, y: Data = None, groups: Any = None) -> int:
         """The number of folds."""
         return self.n_splits
 
-    def _split(self, n_rows: int, y: Any, groups: Array | None) -> Pairs:
+    def _split(self, n_rows: int, y: Data, groups: Array | None) -> Pairs:
         count_units(n_rows, groups, self.n_splits, f"cv={self.n_splits}")
         groups = np.arange(n_rows) if groups is None else groups
         labels = read_labels(y) if self.stratify else Labels.of_codes(np.zeros_like(groups))
@@ -108,7 +111,7 @@ class BufferedFolds(OrderedGroupFolds):
     their training rows as five are.
     """
 
-    def _split(self, n_rows: int, y: Any, groups: Array | None) -> Pairs:
+    def _split(self, n_rows: int, y: Data, groups: Array | None) -> Pairs:
         labels = read_labels(y) if self.stratify else Labels.of_codes(np.zeros(n_rows, np.intp))
         mingled = self.stratify and not labels.in_blocks
         strata, n_buffers = labels.strata, MINGLED_BUFFERS if mingled else BUFFERS
@@ -117,5 +120,6 @@ class BufferedFolds(OrderedGroupFolds):
             omitted = np.zeros(n_rows, dtype=bool)
             omitted[test] = True
             for rows in members:
-                omitted[rows] = maximum_filter1d(omitted[rows], 2 * (len(rows) // n_buffers) + 1)
+                reach = max(len(rows) // n_buffers, len(rows) >= FEWEST_TO_BUFFER)
+                omitted[rows] = maximum_filter1d(omitted[rows], 2 * reach + 1)
             yield np.flatnonzero(~omitted), test

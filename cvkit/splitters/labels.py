@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import coo_array, issparse
 
-from cvkit.splitters.rows import Array, as_column, encode
+from cvkit.utils.rows import as_column, encode
+from cvkit.utils.types import Array, Data
 
 MOST_CLASSES = 10
 """Beside a column of 0s and 1s, one with more values than this is taken for survival times."""
@@ -74,7 +75,7 @@ class Labels:
         return coo_array((np.ones(len(owners)), (owners, self.codes)), shape).tocsc()
 
 
-def read_labels(y: Any) -> Labels:
+def read_labels(y: Data) -> Labels:
     """Any y as labels. The values of a continuous one are numbered in order."""
     if issparse(y):
         return Labels.of_matrix(y)
@@ -93,7 +94,7 @@ def read_labels(y: Any) -> Labels:
     return Labels(len(array), np.tile(np.arange(len(array)), len(columns)), codes, several=True)
 
 
-def find_labels(y: Any, kind: str | None) -> Labels | None:
+def find_labels(y: Data, kind: str | None) -> Labels | None:
     """The labels in y if it holds any, for an estimator of this kind."""
     try:
         array = y if issparse(y) else as_column(y)

@@ -6,7 +6,8 @@ import numpy as np
 from sklearn.model_selection import LeaveOneOut
 
 from cvkit.splitters.base import Pairs, Splitter, count_units, hold_out
-from cvkit.splitters.rows import Array, count_rows, encode
+from cvkit.utils.rows import count_rows, encode
+from cvkit.utils.types import Array, Data
 
 
 # As a LeaveOneOut it is refused wherever scikit-learn knows that single rows cannot serve.
@@ -20,7 +21,7 @@ class LeaveOneOutSplit(Splitter, LeaveOneOut):  # type: ignore[misc]
     [[0, 1], [2]]
     """
 
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+    def get_n_splits(self, X: Data = None, y: Data = None, groups: Any = None) -> int:
         """The number of groups, or of rows without groups."""
         if groups is not None:
             return len(encode(groups, "groups")[0])
@@ -28,7 +29,7 @@ class LeaveOneOutSplit(Splitter, LeaveOneOut):  # type: ignore[misc]
             raise ValueError("LeaveOneOutSplit needs X or groups to count its splits.")
         return count_rows(X)
 
-    def _split(self, n_rows: int, y: Any, groups: Array | None) -> Pairs:
+    def _split(self, n_rows: int, y: Data, groups: Array | None) -> Pairs:
         n_units = count_units(n_rows, groups, 2, "Leave-one-out")
         units = np.arange(n_rows) if groups is None else groups
         yield from (hold_out(units == unit) for unit in range(n_units))

@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 from scipy import fft
 from scipy.sparse import issparse
-from scipy.special import ndtri
+from scipy.special import ndtri, pdtrc
 from scipy.stats import rankdata
 
 from cvkit.splitters.labels import Labels
-from cvkit.splitters.rows import Array, count_rows, take
 from cvkit.utils.frames import columns_of
+from cvkit.utils.rows import count_rows, take
+from cvkit.utils.types import Array, Data
 
 FEWEST_ROWS = 6
 """Fewer can be sorted by chance."""
@@ -47,7 +48,7 @@ class RowOrder:
         return self.correlation > 0
 
 
-def judge_order(X: Any, y: Array | None, labels: Labels | None) -> RowOrder:
+def judge_order(X: Data, y: Array | None, labels: Labels | None) -> RowOrder:
     """`y` is (rows, outputs) of numbers, unless it has `labels`. With neither, X is tested."""
     n_rows = count_rows(X)
     if n_rows < FEWEST_ROWS:
@@ -70,14 +71,30 @@ def judge_order(X: Any, y: Array | None, labels: Labels | None) -> RowOrder:
         features = [one for one in _features(_stretch(X), MOST_SERIES) if not _is_sorted(one)]
         alike = [_strongest([_autocorrelation(one)], LEVEL / 10) > 0 for one in features]
         level *= LENIENT / LEVEL if 2 * sum(alike) > len(alike) else 1
-    return RowOrder(_strongest(found, level))
+    return RowOrder(_strongest(found, level) or _share_of_copies(_stretch(X)))
+
+
+def _share_of_copies(X: Data) -> float:
+    """The share of rows that repeat the one before, if that is more than chance would give."""
+    columns = np.nan_to_num(np.array(_features(X, MOST_FEATURES), dtype=float, ndmin=2))
+    kinds = (columns * np.random.default_rng(0).random((len(columns), 1))).sum(axis=0)
+    if not len(kinds):
+        return 0.0
+    counts = np.unique(kinds, return_counts=True)[1]
+    adjacent, by_chance = (
+        np.count_nonzero(np.diff(kinds) == 0),
+        counts @ (counts - 1.0) / len(kinds),
+    )
+    # Rows that are merely sorted by a feature with few values are no copies.
+    copied = adjacent > by_chance and 2 * len(counts) > len(kinds)
+    return adjacent / len(kinds) if copied and pdtrc(adjacent - 1, by_chance) < LEVEL / 100 else 0.0
 
 
 def _strongest(found: list[tuple[Array, Array]], level: float) -> float:
     return max((float(sizes[p < level].max(initial=0.0)) for sizes, p in found), default=0.0)
 
 
-def _stretch(X: Any) -> Any:
+def _stretch(X: Data) -> Any:
     """The middle rows."""
     start = max(0, (count_rows(X) - MOST_ROWS) // 2)
     return take(X, np.arange(start, min(count_rows(X), start + MOST_ROWS)))
@@ -144,7 +161,7 @@ def _standard_ranks(values: Array) -> tuple[Array, Array, Array]:
     return codes, ranks / spread if spread > 0 else ranks[:1], shares
 
 
-def _features_drift(X: Any) -> bool:
+def _features_drift(X: Data) -> bool:
     """Whether some feature follows from its last value, beyond its trend with the sorted y.
 
     The differences of independent rows have a lag-1 correlation of -0.5, and those of a drift 0.
@@ -162,7 +179,7 @@ def _features_drift(X: Any) -> bool:
     return bool((correlation + 0.5 > np.maximum(LEAST_DRIFT, chance)).any())
 
 
-def _features(X: Any, most: int) -> list[Array]:
+def _features(X: Data, most: int) -> list[Array]:
     """Some columns of X as numbers. Other values, such as text, get arbitrary ones."""
     if issparse(X):
         filled = np.argsort(-np.asarray((X != 0).sum(axis=0)).ravel(), kind="stable")[:most]
@@ -174,7 +191,7 @@ def _features(X: Any, most: int) -> list[Array]:
     return [_as_numbers(np.asarray(columns[index])) for index in _some(len(columns), most)]
 
 
-def _as_table(X: Any) -> Array:
+def _as_table(X: Data) -> Array:
     rows = take(X, np.arange(count_rows(X)))
     try:
         return np.asarray(rows, dtype=float)

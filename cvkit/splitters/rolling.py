@@ -9,16 +9,18 @@ import numpy as np
 from sklearn.utils import indexable
 
 from cvkit.splitters.base import Pairs, Splitter
-from cvkit.splitters.rows import check_count, count_rows
 from cvkit.splitters.time_sources import (
     Dates,
     Standing,
     contradiction,
     find_dates,
     named_times,
-    panel_periods,
+    periods_in_index,
 )
 from cvkit.splitters.times import Times, as_duration
+from cvkit.utils.rows import count_rows
+from cvkit.utils.types import Data
+from cvkit.utils.validation import check_count
 
 Length: TypeAlias = int | str | timedelta | np.timedelta64
 
@@ -75,26 +77,31 @@ class RollingOriginSplit(Splitter):
         self.window = window
         self.time = time
 
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+    def get_n_splits(self, X: Data = None, y: Data = None, groups: Any = None) -> int:
         """The number of test periods."""
         return self.n_splits
 
-    def split(self, X: Any, y: Any = None, groups: Any = None) -> Pairs:
+    def split(self, X: Data, y: Data = None, groups: Any = None) -> Pairs:
         """Yield the row positions of each training set and its test set. `groups` are times."""
         return self._forward(self.times(*indexable(X, y, groups)))
 
-    def times(self, X: Any, y: Any, groups: Any) -> Times:
+    def times(self, X: Data, y: Data, groups: Any) -> Times:
         """The time of each row, from wherever it is kept."""
         if self.time is not None:
             return named_times(X, self.time)
         found = find_dates(X, y)
-        if groups is not None:
-            found.insert(0, Dates("groups", None, groups))
-        if complaint := contradiction(found):
-            raise ValueError(f"{complaint} Name the one that is time with time=.")
         usable = [dates for dates in found if dates.standing > Standing.UNORDERED]
-        if source := next(iter(usable), None) or panel_periods(X):
-            return source.read()
+        if not usable and (periods := periods_in_index(X, needed=groups is None)):
+            usable = [periods]
+        if groups is not None:
+            usable.insert(0, Dates("groups", None, groups))
+        if places := contradiction(usable):
+            raise ValueError(
+                f"The times in {places[0]} and in {places[1]} contradict each other. Name the one "
+                "that is time with time=."
+            )
+        if usable:
+            return usable[0].read()
         if found:
             warnings.warn(
                 f"The rows are not in the order of {found[0].place}, and their own order is taken "

@@ -1,8 +1,9 @@
 """The splits of one search: checked once, and held in little memory."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,10 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 
 from cvkit.splitters.base import Splitter, count_units
 from cvkit.splitters.leave_one_out import LeaveOneOutSplit
-from cvkit.splitters.rows import Array, count_rows
 from cvkit.utils.identity import class_of
-
-MOST_STORED_POSITIONS = 2**22
+from cvkit.utils.memory import CACHED, cells
+from cvkit.utils.rows import count_rows
+from cvkit.utils.types import Array, CrossValidator, Data, Params
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,14 @@ class Splits:
     def __iter__(self) -> Iterator[Split]:
         return self.source()
 
+    def among(self, indices: Array) -> Iterator[tuple[int, Split]]:
+        """Some of them, by their ascending numbers."""
+        if self.leave_one_out:
+            return ((row, Split(self.n_rows, np.array([row]))) for row in indices.tolist())
+        wanted = set(indices.tolist())
+        numbered = enumerate(islice(self, max(wanted, default=-1) + 1))
+        return ((index, split) for index, split in numbered if index in wanted)
+
     def folds(self) -> Iterator[Folds]:
         """All the test sets, in as few pieces as possible."""
         if self.leave_one_out:
@@ -91,10 +100,10 @@ class Splits:
 
 
 def make_splits(
-    splitter: Any,
-    X: Any,
-    y: Any,
-    params: Mapping[str, Any],
+    splitter: CrossValidator,
+    X: Data,
+    y: Data,
+    params: Params,
     groups: Array | None,
     *,
     apart: bool = True,
@@ -107,9 +116,7 @@ def make_splits(
     by_row = type(splitter) is LeaveOneOutSplit and params.get("groups") is None
     if by_row or (type(splitter) is LeaveOneOut and groups is None):
         count_units(n_rows, None, 2, "Leave-one-out")
-        source = partial(_one_row_each, n_rows)
-        once = np.ones(n_rows, dtype=np.intp)
-        return Splits(n_rows, n_rows, source, once, (range(n_rows),), True, False, True)
+        return each_row(n_rows)
     declared = bool(get_routing_for_object(splitter).consumes("split", ["groups"]))
     if not declared and class_of(splitter).startswith("sklearn."):
         params = {name: value for name, value in params.items() if name != "groups"}
@@ -131,6 +138,12 @@ def make_splits(
     return splits
 
 
+def each_row(n_rows: int) -> Splits:
+    """Leave-one-out, whose splits are made only when asked for."""
+    source, tested = partial(_one_row_each, n_rows), np.ones(n_rows, dtype=np.intp)
+    return Splits(n_rows, n_rows, source, tested, (range(n_rows),), True, False, True)
+
+
 def collect(
     splits: Iterable[Split], n_rows: int, again: Callable[[], Iterator[Split]] | None = None
 ) -> Splits:
@@ -148,7 +161,7 @@ def collect(
         forward = forward and split.train.max() < split.test.min()
         by_row = by_row and split.listed_train is None and split.test.tolist() == [index]
         size += len(split.test) + (0 if split.listed_train is None else len(split.listed_train))
-        if again is None or size <= MOST_STORED_POSITIONS:
+        if again is None or size <= cells(CACHED):
             stored.append(split)
         count = index + 1
     if not count:
@@ -232,7 +245,7 @@ def _check_groups(splits: Splits, groups: Array, uses_groups: Callable[[], bool]
         )
 
 
-def _uses_groups(splitter: Any, X: Any, y: Any, params: Mapping[str, Any]) -> bool:
+def _uses_groups(splitter: CrossValidator, X: Data, y: Data, params: Params) -> bool:
     """Whether a splitter that does not say so reads `groups`, perhaps as strata or as times."""
     if params.get("groups") is None:
         return False

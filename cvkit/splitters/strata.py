@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from cvkit.splitters.labels import Labels
-from cvkit.splitters.rows import Array
+from cvkit.utils.types import Array
 
 QUANTILE_BINS = 10
 

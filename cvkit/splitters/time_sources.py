@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from cvkit.splitters.rows import Array, encode, take
 from cvkit.splitters.times import Times, holds_dates, read_times
 from cvkit.utils.frames import columns_of, levels_of
+from cvkit.utils.rows import as_column, encode, find_missing, take
+from cvkit.utils.types import Array, Data
 
 FEWEST_STEPS = 10
 """That many steps all go one way by chance once in 500 times."""
@@ -42,42 +43,49 @@ class Dates:
     standing: Standing = Standing.SURE
     complete: bool = True
 
+    @classmethod
+    def find(cls, place: str, key: Hashable | None, values: Data) -> "Dates | None":
+        """None unless they are dates throughout, apart from gaps."""
+        if not holds_dates(values):
+            return None
+        present = np.flatnonzero(~_missing(values))
+        try:
+            read_times(take(values, present), place)
+        except ValueError:  # text that only begins with dates
+            return None
+        return cls(place, key, values, complete=len(present) == len(values))
+
     def read(self) -> Times:
         return read_times(self.values, self.place)
 
 
-def find_dates(X: Any, y: Any) -> list[Dates]:
+def find_dates(X: Data, y: Data) -> list[Dates]:
     """The index levels and then the columns that hold dates, the surest first."""
     found = [*_in_index(X)] or [replace(dates, key=None) for dates in _in_index(y)]
     for name, column in columns_of(X, "biufc"):
-        if holds_dates(column):
+        if dates := Dates.find(f"the column {name!r}", name, column):
             present = np.flatnonzero(~_missing(column))
-            try:
-                codes = read_times(take(column, present), str(name)).codes
-            except ValueError:  # text that only begins with dates
-                continue
-            complete = len(present) == len(column)
+            codes = read_times(take(column, present), dates.place).codes
             if codes.any():
-                standing = _standing(codes, present, X, name)
-                found.append(Dates(f"the column {name!r}", name, column, standing, complete))
+                found.append(replace(dates, standing=_standing(codes, present, X, name)))
     return sorted(found, key=lambda dates: -dates.standing)
 
 
 def _missing(values: Any) -> Array:
-    marks = getattr(values, "isna", None) or values.is_null
-    return np.asarray(marks())
+    marks = getattr(values, "isna", None) or getattr(values, "is_null", None)
+    return np.asarray(marks()) if marks else find_missing(as_column(values))
 
 
 def _in_index(data: Any) -> Iterator[Dates]:
     levels = levels_of(data)
     for position, (name, level) in enumerate(levels):
-        if holds_dates(level):
-            key = position if name is None and len(levels) > 1 else name
-            place = "the index" if len(levels) == 1 else f"the index level {key!r}"
-            yield Dates(place, key, level, complete=not _missing(level).any())
+        key = position if name is None and len(levels) > 1 else name
+        place = "the index" if len(levels) == 1 else f"the index level {key!r}"
+        if dates := Dates.find(place, key, level):
+            yield dates
 
 
-def _standing(codes: Array, rows: Array, X: Any, name: Hashable) -> Standing:
+def _standing(codes: Array, rows: Array, X: Data, name: Hashable) -> Standing:
     steps = np.diff(codes)
     if _one_way(steps):
         return Standing.SURE
@@ -108,17 +116,17 @@ def _orders_within(codes: Array, entities: Any) -> bool:
     return bool(enough and _one_way(steps))
 
 
-def contradiction(found: list[Dates]) -> str:
-    """A sentence on two of the surest sources that disagree; empty if none do."""
+def contradiction(found: list[Dates]) -> tuple[str, str] | None:
+    """Two of the surest places whose times disagree, if any do."""
     sure = [dates for dates in found if dates.standing is Standing.SURE and dates.complete]
     first = sure[0].read() if len(sure) > 1 else None
     for other in sure[1:]:
         if first is not None and first.contradicts(other.read()):
-            return f"The times in {sure[0].place} and in {other.place} contradict each other."
-    return ""
+            return sure[0].place, other.place
+    return None
 
 
-def named_times(X: Any, time: Hashable) -> Times:
+def named_times(X: Data, time: Hashable) -> Times:
     """Those in the column, or else the index level, of this name or position."""
     levels = levels_of(X)
     places = [*columns_of(X), *levels, *enumerate(level for _, level in levels)]
@@ -133,15 +141,18 @@ def named_times(X: Any, time: Hashable) -> Times:
     )
 
 
-def panel_periods(X: Any) -> Dates | None:
-    """In a MultiIndex of entities and periods that holds no dates, the level of the periods."""
+def periods_in_index(X: Data, *, needed: bool) -> Dates | None:
+    """In an index that holds no dates, the one level that is elapsed time or is named as a time.
+
+    If it is `needed`, a MultiIndex that leaves that unclear is an error.
+    """
     levels = levels_of(X)
-    if len(levels) < 2:
-        return None
-    timed = [(name, level) for name, level in levels if str(name).lower() in TIME_NAMES]
-    if len(timed) == 1:
+    timed = [
+        (n, level) for n, level in levels if str(n).lower() in TIME_NAMES or level.dtype.kind == "m"
+    ]
+    if len(timed) == 1 and timed[0][1].dtype.kind in "iufm":
         return Dates(f"the index level {timed[0][0]!r}", *timed[0])
-    if len(timed) == len(levels):
+    if not needed or len(levels) < 2 or len(timed) == len(levels):
         return None  # such as years and months, whose order is that of the rows
     raise ValueError(
         f"It is unclear which of the index levels {[name for name, _ in levels]} is time. Name it "

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from cvkit.splitters.rows import Array, as_column, encode, find_missing, take
+from cvkit.utils.rows import as_column, encode, find_missing, take
+from cvkit.utils.types import Array
 
 ISO_DATE = re.compile(r"(1[89]|2[01])\d\d-(0[1-9]|1[0-2])(-\d\d([T ].*)?)?")
 DURATION = re.compile(r"\s*(\d+(?:\.\d+)?)?\s*([a-zA-Z]+)\s*")

@@ -1,13 +1,16 @@
 """The units that inference treats as independent: rows, groups or blocks of time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cvkit.splitters.rows import Array, renumber
+from cvkit.utils.rows import renumber
+from cvkit.utils.types import Array
 
 MOST_UNITS = 512
 N_BLOCKS = 256
+FEWEST_BLOCKS = 16
+"""Merging stops here, where the t quantile is still within a tenth of the normal one."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,15 @@ class Units:
     """Each row's group, if the units are groups or blocks of them."""
     stretches: Array | None = None
     """Each row's block of neighbouring rows, if sharing a block may make labels alike."""
+
+    def merged(self, most: int) -> "Units":
+        """At most `most` random blocks of them: a power of two, so that it rarely changes."""
+        count = 1 << (max(most, FEWEST_BLOCKS).bit_length() - 1)
+        if self.count <= max(most, count):
+            return self
+        of_unit = np.random.default_rng(0).permutation(self.count) % count
+        name = f"random blocks of {self.name.removeprefix('random blocks of ')}"
+        return replace(self, of_row=of_unit[self.of_row], count=count, name=name)
 
 
 def make_units(
@@ -49,9 +61,7 @@ def make_units(
     if times is not None and clustered:
         stretches = np.zeros(len(tested), dtype=np.intp)
         stretches[rows] = codes
-    if count > MOST_UNITS:
-        codes = (np.random.default_rng(0).permutation(count) % N_BLOCKS)[codes]
-        count, name = N_BLOCKS, f"random blocks of {name}"
     of_row = np.zeros(len(tested), dtype=np.intp)
     of_row[rows] = codes
-    return Units(of_row, count, name, groups if times is None else None, stretches)
+    units = Units(of_row, count, name, groups if times is None else None, stretches)
+    return units.merged(N_BLOCKS) if count > MOST_UNITS else units

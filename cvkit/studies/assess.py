@@ -1,30 +1,31 @@
 """One model's cross-validated loss; for a tuner, nested cross-validation."""
 
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from cvkit.engine.arguments import check_arguments
-from cvkit.engine.failures import show_candidate
-from cvkit.engine.findings import conclude, score_candidates
-from cvkit.engine.ledger import join_responses
-from cvkit.engine.problem import Problem
-from cvkit.engine.search import Options, Search
-from cvkit.engine.work import ALL_ROWS
+from cvkit.execution.jobs import Rows
 from cvkit.inference import corrections
-from cvkit.metrics.measure import How
+from cvkit.metrics.bound import Aggregation
 from cvkit.metrics.responses import Responses
-from cvkit.metrics.scorers import SINGLE
 from cvkit.report.display import Displayed, Layout, interval, number
+from cvkit.report.failures import report_failures
 from cvkit.report.splitting import warn_of_guesses
-from cvkit.shortcuts.base import row_blocks
+from cvkit.report.summary import show_method
+from cvkit.results.conclusion import conclude
+from cvkit.search.arguments import check_arguments
+from cvkit.search.loop import SearchOptions, run_search
+from cvkit.search.problem import SearchProblem
+from cvkit.search.table import MetricTable, ScoreTable, join_responses
 from cvkit.splitters.bootstrap import BootstrapSplit
-from cvkit.splitters.rows import Array, Seed, draw_seed
 from cvkit.splitters.splits import Folds, Split, collect
 from cvkit.studies import inner
+from cvkit.utils.memory import blocks
+from cvkit.utils.text import show_candidate
+from cvkit.utils.types import Array, Data, Estimator, Params, Seed
+from cvkit.utils.validation import draw_seed
 
 MOST_PAIRS = 2**22
 """Up to this many pairs of a target and a prediction, the no-information loss uses them all."""
@@ -66,16 +67,16 @@ class Assessment(Displayed):
 
 
 def assess(
-    estimator: Any,
-    X: Any,
-    y: Any = None,
+    estimator: Estimator,
+    X: Data,
+    y: Data = None,
     *,
     loss: Any = None,
     scoring: Any = None,
     aggregate: str = "auto",
     cv: Any = None,
     correction: str | None = None,
-    params: Mapping[str, Any] | None = None,
+    params: Params | None = None,
     confidence_level: float = 0.95,
     groups: Any = None,
     random_state: Seed = 0,
@@ -126,91 +127,91 @@ def assess(
         cv = nested.cv
     metric = inner.inherited_metric(estimator, loss, scoring)
     options = {"aggregate": aggregate, "shortcuts": nested is None, "seed": seed, **metric}
-    problem = inner.pose_outer(estimator, [{}], X, y, groups, cv=cv, params=params, **options)
-    warn_of_guesses(problem.scheme.choice)
+    problem = inner.outer_problem(estimator, [{}], X, y, groups, cv=cv, params=params, **options)
+    warn_of_guesses(problem.reason)
     if by_bootstrap:
         _check_bootstrap(problem, correction)
-    books = (ALL_ROWS,) if correction == "burman" else ()
+    extra = (Rows.ALL,) if correction == "burman" else ()
     inspect = None if nested is None else inner.winner_of
-    search = Search(problem, Options(extra_books=books, inspect=inspect, n_jobs=n_jobs)).run()
-    scores = score_candidates(search)
-    if SINGLE not in scores:
+    table = run_search(problem, SearchOptions(extra_sets=extra, inspect=inspect, n_jobs=n_jobs))
+    report_failures(problem, table)
+    result = conclude(problem, table, confidence_level=confidence_level, seed=seed)
+    if result.metric is None:
         raise ValueError("scoring must return one number here, not several.")
-    findings = conclude(search, scores, confidence_level=confidence_level, seed=seed)
-    whole, offset = _fit_all_rows(problem, keep=correction == ".632+"), findings.scale.offset
-    training = float(offset - score_candidates(whole)[SINGLE][0])
-    corrected = None
+    whole = _fit_all_rows(problem, keep=correction == ".632+")
+    training, corrected = float(whole.losses()[0]), None
     if correction is not None:
-        corrected = _correct(correction, search, whole, findings.best_loss, training, seed)
+        corrected = _correct(correction, table, whole, result.best_loss, training, seed)
     return Assessment(
-        findings.best_loss,
-        offset - search.ledger.scores[SINGLE][0],
-        float(findings.errors[0]),
-        findings.estimate.interval,
+        result.best_loss,
+        result.metric.scale.offset - table.test[None].scores[0],
+        float(result.metric.errors[0]),
+        result.estimate.interval,
         training,
         corrected,
-        None if nested is None else search.inspected,
+        None if nested is None else table.inspected,
         correction,
-        findings.scale.label,
+        result.metric.scale.label,
         confidence_level,
-        findings.method,
+        show_method(result.metric.correction),
     )
 
 
-def _check_bootstrap(problem: Problem, correction: str | None) -> None:
-    trains = (split.train for split in problem.scheme.splits)
+def _check_bootstrap(problem: SearchProblem, correction: str | None) -> None:
+    trains = (split.train for split in problem.resampling.splits)
     if not any(len(np.unique(train)) < len(train) for train in trains):
         raise ValueError(f"correction={correction!r} needs bootstrap splits: use BootstrapSplit.")
-    if correction == ".632+" and problem.measures[SINGLE].reading.metric is None:
+    if correction == ".632+" and problem.metrics[None].info.metric is None:
         raise ValueError("correction='.632+' needs a metric of the predictions, such as a loss.")
 
 
-def _fit_all_rows(problem: Problem, *, keep: bool) -> Search:
-    rows = np.arange(problem.scheme.splits.n_rows)
-    splits = collect([Split(len(rows), problem.target.scored(rows), rows)], len(rows))
-    scheme = replace(problem.scheme, splits=splits)
-    return Search(problem.on(scheme), Options(keep=keep)).run()
+def _fit_all_rows(problem: SearchProblem, *, keep: bool) -> MetricTable:
+    rows = np.arange(problem.resampling.splits.n_rows)
+    problem = problem.on(
+        collect([Split(len(rows), problem.context.target.scored(rows), rows)], len(rows))
+    )
+    table = run_search(problem, SearchOptions(keep=keep))
+    report_failures(problem, table)
+    return table.test[None]
 
 
 def _correct(
-    correction: str, search: Search, whole: Search, loss: float, training: float, seed: int
+    correction: str, table: ScoreTable, whole: MetricTable, loss: float, training: float, seed: int
 ) -> float:
     """Root metrics are corrected as their squares."""
-    measure = search.ledger.measure(SINGLE)
-    offset, power = measure.reading.scale.offset, 2 if measure.works_in_squares else 1
+    bound = table.test[None].metric
+    offset, power = bound.info.scale.offset, 2 if bound.works_in_squares else 1
     known = loss**power, training**power
     if correction == "burman":
-        on_all = (offset - search.ledgers[ALL_ROWS].scores[SINGLE][0]) ** power
-        sizes = [measure.weight[split.test].sum() for split in search.splits]
-        weights = sizes if measure.how in (How.POOLED, How.WEIGHTED) else None
+        on_all = (offset - table.sets[Rows.ALL][None].scores[0]) ** power
+        sizes = [bound.weight[split.test].sum() for split in table.test.splits]
+        weights = sizes if bound.aggregation in (Aggregation.POOLED, Aggregation.WEIGHTED) else None
         value = corrections.burman(*known, float(np.average(on_all, weights=weights)))
     elif correction == ".632":
         value = corrections.point632(*known)
     else:
         value = corrections.point632_plus(*known, np.mean(_mismatched_losses(whole, seed) ** power))
-    return float(np.clip(value, *measure.reading.scale.bounds) ** (1 / power))
+    return float(np.clip(value, *bound.info.scale.bounds) ** (1 / power))
 
 
-def _mismatched_losses(whole: Search, seed: int) -> Array:
+def _mismatched_losses(whole: MetricTable, seed: int) -> Array:
     """The full fit's losses with its predictions rotated against the targets, by every step."""
-    measure = whole.ledger.measure(SINGLE).per_fold()
-    assert measure.reading.metric is not None
-    classes = measure.target.classes
-    folds, responses = join_responses(whole.ledger.sheets, 0, classes)
+    bound = whole.metric.per_fold()
+    assert bound.info.metric is not None
+    classes = bound.target.classes
+    folds, responses = join_responses(whole.kept, 0, classes)
     n_rows = len(folds.rows)
-    ((method, outputs),) = responses.arrays(
-        [responses.choose(measure.reading.metric.methods)]
-    ).items()
+    ((method, outputs),) = responses.arrays([responses.choose(bound.info.metric.methods)]).items()
     rng, rows = np.random.default_rng(seed), np.arange(n_rows)
     shifts, order = (
         rng.permutation(n_rows)[: max(20, MOST_PAIRS // n_rows)],
         rng.permutation(n_rows),
     )
     scores = []
-    for block in row_blocks(len(shifts), outputs.size):
+    for block in blocks(len(shifts), outputs.size):
         rotated = outputs[order[(rows[:, None] + shifts[block]) % n_rows], 0]
-        marks = measure.mark(
+        rotations = bound.score(
             Folds.of(0, folds.rows), Responses.from_arrays({method: rotated}, classes)
         )
-        scores.append(marks.scores[0])
-    return np.asarray(measure.reading.scale.offset - np.concatenate(scores))
+        scores.append(rotations.scores[0])
+    return np.asarray(bound.info.scale.offset - np.concatenate(scores))

@@ -1,33 +1,33 @@
 """Squared error split into bias, variance and noise."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
 
-from cvkit.engine.arguments import check_arguments
-from cvkit.engine.candidates import Candidate, list_candidates
-from cvkit.engine.failures import show_candidate
-from cvkit.engine.findings import score_candidates
-from cvkit.engine.inputs import check_estimator
-from cvkit.engine.problem import Problem
-from cvkit.engine.search import Options, Search
-from cvkit.metrics.scorers import SINGLE
+from cvkit.planning.candidates import Candidate, list_candidates
 from cvkit.report.display import Displayed, Layout, number
+from cvkit.report.failures import report_failures
 from cvkit.report.studies import plot_parts
+from cvkit.search.arguments import check_arguments
+from cvkit.search.inputs import check_estimator
+from cvkit.search.loop import SearchOptions, run_search
+from cvkit.search.problem import SearchProblem
 from cvkit.splitters.base import count_units
 from cvkit.splitters.choice import Basis
 from cvkit.splitters.rolling import RollingOriginSplit
-from cvkit.splitters.rows import Array, Seed, as_column, check_count, draw_seed, group_codes
 from cvkit.splitters.splits import Split, collect
 from cvkit.splitters.units import make_units
 from cvkit.studies.checks import as_numbers
-from cvkit.studies.inner import pose_outer
-
-KEPT_AT_ONCE = 2**22
+from cvkit.studies.inner import outer_problem
+from cvkit.utils.memory import TEMPORARY, cells
+from cvkit.utils.rows import as_column, group_codes
+from cvkit.utils.text import show_candidate
+from cvkit.utils.types import Array, Axes, Data, Estimator, Seed
+from cvkit.utils.validation import check_count, draw_seed
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -57,15 +57,15 @@ class BiasVariance(Displayed):
         title = f"Bias and variance of fits on {self.train_size:,} rows"
         return Layout(title, table=[["", *parts], *rows])
 
-    def plot(self, ax: Any = None) -> Any:
+    def plot(self, ax: Axes = None) -> Any:
         """Draw the loss and its parts for each candidate, and return the Axes."""
         return plot_parts(self.params, self._parts(), ax)
 
 
 def bias_variance(
-    estimator: Any,
-    X: Any,
-    y: Any,
+    estimator: Estimator,
+    X: Data,
+    y: Data,
     *,
     param_grid: Any = None,
     truth: Any = None,
@@ -117,24 +117,24 @@ def bias_variance(
         raise ValueError("bias_variance splits squared error, so it needs a regressor.")
     seed = draw_seed(random_state)
     candidates = list_candidates({} if param_grid is None else param_grid, None, None)
-    problem = pose_outer(estimator, candidates, X, y, groups, cv=None, loss="mse")
-    if not problem.target.numeric:
+    problem = outer_problem(estimator, candidates, X, y, groups, cv=None, loss="mse")
+    if not problem.context.target.numeric:
         raise ValueError("bias_variance splits squared error, so y must hold numbers.")
-    targets = [problem.target.values.astype(float)]
+    targets = [problem.context.target.values.astype(float)]
     if truth is not None:
         targets.append(as_column(as_numbers(truth, "truth")))
         if targets[1].shape != targets[0].shape or not np.isfinite(targets[1]).all():
             raise ValueError(f"truth must be finite, and have y's shape {targets[0].shape}.")
     n_rows = len(targets[0])
     whole = group_codes(groups)
-    if whole is None and problem.scheme.choice.basis in (Basis.DATES, Basis.DEPENDENT):
-        splitter = problem.scheme.choice.splitter
-        forward = isinstance(splitter, RollingOriginSplit)
-        times = splitter.times(problem.X, y, None).codes if forward else np.arange(n_rows)
+    if whole is None and problem.reason.basis in (Basis.DATES, Basis.DEPENDENT):
+        times = np.arange(n_rows)
+        if isinstance(problem.splitter, RollingOriginSplit):
+            times = problem.splitter.times(problem.context.X, y, None).codes
         whole = make_units(np.ones(n_rows), times=times).of_row
     halves = _halves(n_rows, whole, n_resamples, seed)
     sums, n_tested, n_trained = np.zeros((4, len(candidates))), 0, 0
-    while batch := list(islice(halves, 2 * max(1, KEPT_AT_ONCE // (n_rows * len(candidates))))):
+    while batch := list(islice(halves, 2 * max(1, cells(TEMPORARY) // (n_rows * len(candidates))))):
         predictions = _predictions(problem, batch, n_jobs)
         for split, first, second in zip(
             batch[::2], predictions[::2], predictions[1::2], strict=True
@@ -167,14 +167,17 @@ def _halves(n_rows: int, groups: Array | None, n_resamples: int, seed: int) -> I
             yield Split(n_rows, np.flatnonzero(part == 2), np.flatnonzero(part == half))
 
 
-def _predictions(problem: Problem, batch: list[Split], n_jobs: int | None) -> list[Array]:
+def _predictions(problem: SearchProblem, batch: list[Split], n_jobs: int | None) -> list[Array]:
     """For each split, (rows, candidates, outputs). NaN where a candidate failed."""
-    scheme = replace(problem.scheme, splits=collect(batch, batch[0].n_rows))
-    search = Search(problem.on(scheme), Options(keep=True, n_jobs=n_jobs)).run()
-    scores = score_candidates(search)[SINGLE]
-    width = problem.target.values[0].size
-    result = [np.full((len(split.test), len(scores), width), np.nan) for split in batch]
-    for candidates, sheet in search.ledger.sheets:
-        values = sheet.responses["predict"]
-        result[sheet.splits[0]][:, candidates] = values.reshape(*values.shape[:2], width)
+    problem = problem.on(collect(batch, batch[0].n_rows))
+    table = run_search(problem, SearchOptions(keep=True, n_jobs=n_jobs))
+    report_failures(problem, table)
+    width = problem.context.target.values[0].size
+    result = [
+        np.full((len(split.test), len(problem.context.candidates), width), np.nan)
+        for split in batch
+    ]
+    for candidates, block in table.test.kept:
+        values = block.responses["predict"]
+        result[block.splits[0]][:, candidates] = values.reshape(*values.shape[:2], width)
     return result

@@ -7,23 +7,18 @@ from typing import Any
 import numpy as np
 from scipy.stats import bootstrap
 
-from cvkit.engine.arguments import check_arguments
-from cvkit.engine.inputs import check_data, check_estimator
-from cvkit.engine.refits import refitter
+from cvkit.execution.refits import refitter
 from cvkit.report.display import Displayed, Layout, number
 from cvkit.report.studies import plot_distribution
-from cvkit.shortcuts.base import BLOCK_CELLS
+from cvkit.search.arguments import check_arguments
+from cvkit.search.inputs import check_data, check_estimator
 from cvkit.splitters.base import count_units
 from cvkit.splitters.bootstrap import BootstrapSplit
-from cvkit.splitters.rows import (
-    Array,
-    Seed,
-    check_count,
-    count_rows,
-    draw_seed,
-    group_codes,
-)
 from cvkit.studies.inner import inner_groups
+from cvkit.utils.memory import TEMPORARY, cells
+from cvkit.utils.rows import count_rows, group_codes
+from cvkit.utils.types import Array, Axes, Data, Estimator, Seed
+from cvkit.utils.validation import check_count, draw_seed
 
 MOST_SHOWN = 30
 
@@ -57,7 +52,7 @@ class BootstrapFit(Displayed):
         position = np.unravel_index(index, np.shape(self.estimate))
         return f"statistic{list(map(int, position)) or ''}"
 
-    def plot(self, ax: Any = None, *, index: int = 0) -> Any:
+    def plot(self, ax: Axes = None, *, index: int = 0) -> Any:
         """Draw the distribution of the statistic's value number `index`, and return the Axes."""
         draws = self.distribution.reshape(len(self.distribution), -1)[:, index]
         estimate, low, high = (np.ravel(v)[index] for v in (self.estimate, *self.interval))
@@ -66,9 +61,9 @@ class BootstrapFit(Displayed):
 
 
 def bootstrap_fit(
-    estimator: Any,
-    X: Any,
-    y: Any = None,
+    estimator: Estimator,
+    X: Data,
+    y: Data = None,
     *,
     statistic: Callable[[Any], Any],
     n_resamples: int = 1000,
@@ -136,7 +131,7 @@ def bootstrap_fit(
             (np.arange(n_units),),
             on_draws,
             n_resamples=n_resamples,
-            batch=max(8, BLOCK_CELLS // len(rows)),
+            batch=max(8, cells(TEMPORARY) // len(rows)),
             vectorized=True,
             confidence_level=confidence_level,
             method="percentile",

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from cvkit.splitters.rows import Array
+from cvkit.utils.types import Array
 
 
 def as_numbers(values: Any, name: str) -> Array:

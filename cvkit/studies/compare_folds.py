@@ -1,31 +1,31 @@
 """How the number of folds changes a CV estimate."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
-from cvkit.engine.arguments import check_arguments
-from cvkit.engine.findings import score_candidates
-from cvkit.engine.inputs import check_data, check_estimator
-from cvkit.engine.problem import Problem
-from cvkit.engine.search import Options, Search
-from cvkit.metrics.measure import Pooling
-from cvkit.metrics.scorers import SINGLE
+from cvkit.metrics.bound import Pooling
 from cvkit.report.display import Displayed, Layout, number
+from cvkit.report.failures import report_failures
 from cvkit.report.splitting import warn_of_guesses
 from cvkit.report.studies import plot_folds
-from cvkit.splitters.choice import Basis, Choice, Table, choose_splitter, folds_in_order
+from cvkit.search.arguments import check_arguments
+from cvkit.search.inputs import check_data, check_estimator
+from cvkit.search.loop import SearchOptions, run_search
+from cvkit.search.problem import SearchProblem
+from cvkit.splitters.choice import Basis, Dataset, SplitReason, choose_splitter, folds_in_order
 from cvkit.splitters.kfold import KFoldSplit
 from cvkit.splitters.leave_one_out import LeaveOneOutSplit
 from cvkit.splitters.rolling import RollingOriginSplit
-from cvkit.splitters.rows import Array, Seed, check_count, draw_seed
 from cvkit.splitters.splits import collect
 from cvkit.studies import inner
 from cvkit.utils.estimators import kind_of
+from cvkit.utils.types import Array, Axes, CrossValidator, Data, Estimator, Seed
+from cvkit.utils.validation import check_count, draw_seed
 
 LEAVE_ONE_OUT = "loo"
 
@@ -56,15 +56,15 @@ class FoldComparison(Displayed):
         table = [["folds", "loss", "spread", "seconds"], *rows]
         return Layout(f"CV loss ({self.metric}) by the number of folds", table=table, notes=[note])
 
-    def plot(self, ax: Any = None) -> Any:
+    def plot(self, ax: Axes = None) -> Any:
         """Draw the loss and its spread against the number of folds, and return the Axes."""
         return plot_folds(self._names(), self.loss, self.spread, self.metric, ax)
 
 
 def compare_folds(
-    estimator: Any,
-    X: Any,
-    y: Any,
+    estimator: Estimator,
+    X: Data,
+    y: Data,
     *,
     n_splits: Sequence[int | str] = (2, 5, 10, 20, "loo"),
     loss: Any = None,
@@ -111,13 +111,13 @@ def compare_folds(
     if not counts or any(isinstance(k, str) and k != LEAVE_ONE_OUT for k in counts):
         raise ValueError(f"n_splits must list numbers of folds or 'loo', got {n_splits!r}.")
     X, y, params = check_data(X, y, {"groups": groups})
-    table, seed = Table(X, y, params["groups"], kind_of(estimator)), draw_seed(random_state)
-    default = choose_splitter(None, table, seed=seed)
-    warn_of_guesses(default)
-    splitters = [_like_default(default, table, k, n_repeats, seed) for k in counts]
+    data, seed = Dataset(X, y, params["groups"], kind_of(estimator)), draw_seed(random_state)
+    default, reason = choose_splitter(None, data, seed=seed)
+    warn_of_guesses(reason)
+    splitters = [_like_default(default, reason, data, k, n_repeats, seed) for k in counts]
     metric = inner.inherited_metric(estimator, loss, scoring)
     problems = [
-        inner.pose_outer(estimator, [{}], X, y, groups, cv=cv, **metric) for cv in splitters
+        inner.outer_problem(estimator, [{}], X, y, groups, cv=cv, **metric) for cv in splitters
     ]
     rows = []
     for k, problem in zip(counts, problems, strict=True):
@@ -128,38 +128,41 @@ def compare_folds(
         )
         rows.append((np.mean(losses), spread, (perf_counter() - start) / len(losses)))
     means, spreads, seconds = np.array(rows).T
-    label = problems[0].measures[SINGLE].reading.scale.label
-    return FoldComparison(counts, means, spreads, seconds, label, _is_shuffled(default))
+    label = problems[0].metrics[None].info.scale.label
+    return FoldComparison(counts, means, spreads, seconds, label, _is_shuffled(reason))
 
 
-def _is_shuffled(default: Choice) -> bool:
+def _is_shuffled(reason: SplitReason) -> bool:
     """Classes that merely stand in blocks can be shuffled too."""
-    return default.order.merely_sorted or default.basis not in (Basis.DATES, Basis.DEPENDENT)
+    return reason.order.merely_sorted or reason.basis not in (Basis.DATES, Basis.DEPENDENT)
 
 
-def _like_default(default: Choice, table: Table, k: Any, n_repeats: int, seed: int) -> Any:
+def _like_default(
+    default: CrossValidator, reason: SplitReason, data: Dataset, k: Any, n_repeats: int, seed: int
+) -> Any:
     """k splits of the default's kind."""
     if k == LEAVE_ONE_OUT:
         return LeaveOneOutSplit()
     check_count("n_splits", k, 2)
-    if default.basis is Basis.DATES:
-        return RollingOriginSplit(k, time=default.splitter.time)
-    if not _is_shuffled(default):
-        return folds_in_order(table, k)
-    return KFoldSplit(k, n_repeats=n_repeats, stratify=table.labels is not None, random_state=seed)
+    if isinstance(default, RollingOriginSplit):
+        return RollingOriginSplit(k, time=default.time)
+    if not _is_shuffled(reason):
+        return folds_in_order(data, k)
+    return KFoldSplit(k, n_repeats=n_repeats, stratify=data.labels is not None, random_state=seed)
 
 
-def _loss_of_each_repeat(problem: Problem, n_jobs: int | None) -> list[float]:
+def _loss_of_each_repeat(problem: SearchProblem, n_jobs: int | None) -> list[float]:
     # As under the default folds R² is pooled, or it would fall with the folds' size alone.
-    scheme = problem.scheme
-    if not isinstance(scheme.choice.splitter, RollingOriginSplit):
-        scheme = replace(scheme, pooling=max(scheme.pooling, Pooling.R_SQUARED))
-    every, source, losses = scheme.splits, iter(scheme.splits), []
+    pooling = (
+        Pooling.NONE if isinstance(problem.splitter, RollingOriginSplit) else Pooling.R_SQUARED
+    )
+    every, source, losses = problem.resampling.splits, iter(problem.resampling.splits), []
     for folds in every.rounds:
         splits = (
             every if len(every.rounds) == 1 else collect(islice(source, len(folds)), every.n_rows)
         )
-        search = Search(problem.on(replace(scheme, splits=splits)), Options(n_jobs=n_jobs)).run()
-        offset = search.ledger.measure(SINGLE).reading.scale.offset
-        losses.append(float(offset - score_candidates(search)[SINGLE][0]))
+        repeat = problem.on(splits, pooling)
+        table = run_search(repeat, SearchOptions(n_jobs=n_jobs))
+        report_failures(repeat, table)
+        losses.append(float(table.test[None].losses()[0]))
     return losses

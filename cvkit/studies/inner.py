@@ -9,28 +9,29 @@ from sklearn.base import clone
 from sklearn.model_selection import TimeSeriesSplit
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from cvkit.engine.candidates import Candidate
-from cvkit.engine.delegation import Delegate
-from cvkit.engine.inputs import check_data
-from cvkit.engine.problem import Problem, pose
 from cvkit.metrics.scorers import is_multimetric, known_score, routing_enabled
+from cvkit.planning.candidates import Candidate
+from cvkit.results.winner import Delegate
+from cvkit.search.inputs import check_data
+from cvkit.search.problem import SearchProblem, make_problem
 from cvkit.splitters.bootstrap import BootstrapSplit
-from cvkit.splitters.choice import Table, choose_splitter
+from cvkit.splitters.choice import Dataset, choose_splitter
 from cvkit.splitters.rolling import RollingOriginSplit
-from cvkit.splitters.rows import count_rows
 from cvkit.utils.estimators import find_last_step, is_search, kind_of, last_step, scoring_step
+from cvkit.utils.rows import count_rows
+from cvkit.utils.types import Data, Estimator, Params
 
 FORWARD_SPLITS = 3
 """Inside forward splits, whose first training set is short."""
 
 
-def find_search(estimator: Any) -> Any:
+def find_search(estimator: Estimator) -> Any:
     """The CVTuner or scikit-learn search that an estimator is or ends in; else None."""
     final = last_step(estimator)
     return final if is_search(final) else None
 
 
-def is_tuner(search: Any) -> bool:
+def is_tuner(search: Estimator) -> bool:
     return isinstance(search, Delegate)
 
 
@@ -38,25 +39,25 @@ def runs_forward(cv: Any) -> bool:
     return isinstance(cv, RollingOriginSplit | TimeSeriesSplit)
 
 
-def pose_outer(
-    estimator: Any,
+def outer_problem(
+    estimator: Estimator,
     candidates: Sequence[Candidate],
-    X: Any,
-    y: Any,
+    X: Data,
+    y: Data,
     groups: Any,
     *,
     cv: Any,
-    params: Mapping[str, Any] | None = None,
+    params: Params | None = None,
     **options: Any,
-) -> Problem:
+) -> SearchProblem:
     """A study's problem, with groups going to its own splits and to any search inside it."""
     params = {**(params or {}), **({} if groups is None else {"groups": groups})}
     if find_search(estimator) is None:
-        return pose(estimator, candidates, X, y, params, cv=cv, **options)
+        return make_problem(estimator, candidates, X, y, params, cv=cv, **options)
     outer = cv
     if cv is None:
         X, y, params = check_data(X, y, params)
-        outer = choose_splitter(None, Table(X, y, groups, kind_of(estimator)), seed=0).splitter
+        outer = choose_splitter(None, Dataset(X, y, groups, kind_of(estimator)), seed=0)[0]
     estimator = _for_outer_loop(estimator, outer)
     search = find_search(estimator)
     if isinstance(outer, RollingOriginSplit) and isinstance(search.cv, RollingOriginSplit):
@@ -65,10 +66,10 @@ def pose_outer(
         elif search.cv.time is None:
             search.cv.time = outer.time
     extras = inner_groups(estimator, X, groups, cv)
-    return pose(estimator, candidates, X, y, params, cv=cv, fit_extras=extras, **options)
+    return make_problem(estimator, candidates, X, y, params, cv=cv, fit_extras=extras, **options)
 
 
-def _for_outer_loop(estimator: Any, cv: Any) -> Any:
+def _for_outer_loop(estimator: Estimator, cv: Any) -> Any:
     """A copy whose search refits its winner, and skips what only a top-level search needs."""
     estimator = clone(estimator)
     search = find_search(estimator)
@@ -80,7 +81,7 @@ def _for_outer_loop(estimator: Any, cv: Any) -> Any:
     return estimator
 
 
-def inherited_metric(estimator: Any, loss: Any, scoring: Any) -> dict[str, Any]:
+def inherited_metric(estimator: Estimator, loss: Any, scoring: Any) -> dict[str, Any]:
     """The metric asked for or, without one, that by which the inner search chooses."""
     search = find_search(estimator)
     if search is not None and loss is None and scoring is None:
@@ -96,7 +97,7 @@ def inherited_metric(estimator: Any, loss: Any, scoring: Any) -> dict[str, Any]:
     return {"loss": loss, "scoring": scoring}
 
 
-def inner_groups(estimator: Any, X: Any, groups: Any, cv: Any = None) -> Mapping[str, Any]:
+def inner_groups(estimator: Estimator, X: Data, groups: Any, cv: Any = None) -> Mapping[str, Any]:
     """The fit parameter that takes groups to the inner search.
 
     Under bootstrap splits each row is a group, or its copies would fall on both sides inside.
@@ -117,5 +118,5 @@ def inner_groups(estimator: Any, X: Any, groups: Any, cv: Any = None) -> Mapping
     return {f"{'' if routing_enabled() else find_last_step(estimator)[1]}groups": groups}
 
 
-def winner_of(fitted: Any) -> Any:
+def winner_of(fitted: Estimator) -> Any:
     return last_step(fitted).best_params_

@@ -6,15 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from cvkit.engine.arguments import check_arguments
-from cvkit.inference.evidence import Evidence
-from cvkit.inference.optimism import N_RESAMPLES, LossRange, estimate_optimism
-from cvkit.inference.selection import Rule
+from cvkit.inference.optimism import N_RESAMPLES, LossLimits, estimate_optimism
+from cvkit.inference.selection import SelectionRule
 from cvkit.inference.trials import effective_size
+from cvkit.inference.units import UnitStatistics
 from cvkit.report.display import Displayed, Layout, interval, number
-from cvkit.splitters.rows import Array, Seed, check_count, draw_seed, group_codes
+from cvkit.search.arguments import check_arguments
 from cvkit.splitters.units import make_units
 from cvkit.studies.checks import as_numbers
+from cvkit.utils.rows import group_codes
+from cvkit.utils.types import Array, Seed
+from cvkit.utils.validation import check_count, draw_seed
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -94,15 +96,15 @@ def selection_optimism(
     if not len(eligible):
         raise ValueError("Every candidate has a loss that is NaN or infinite.")
     matrix = matrix if len(eligible) == matrix.shape[1] else matrix[:, eligible]
-    limits = LossRange(0.0 if matrix.min() >= 0 else -math.inf)
+    limits = LossLimits(0.0 if matrix.min() >= 0 else -math.inf)
     if ((matrix == 0) | (matrix == 1)).all():
         trials = effective_size(np.ones(len(matrix)), codes)
-        limits = LossRange(0.0, 1.0, trials, trials, 1.0)
+        limits = LossLimits(0.0, 1.0, trials, trials, 1.0)
     means = matrix.mean(axis=0)
-    best = int(Rule().pick(means))
+    best = int(SelectionRule().pick(means))
     estimate = estimate_optimism(
-        Evidence.of_units(matrix, make_units(np.ones(len(matrix)), codes)),
-        Rule(),
+        UnitStatistics.of_units(matrix, make_units(np.ones(len(matrix)), codes)),
+        SelectionRule(),
         best,
         float(means[best]),
         limits,

@@ -1,6 +1,5 @@
 """Looking into pipelines and searches for the model at their end."""
 
-from collections.abc import Mapping
 from inspect import signature
 from typing import Any
 
@@ -9,6 +8,7 @@ from sklearn.utils import get_tags
 
 from cvkit.utils.frames import columns_of
 from cvkit.utils.identity import class_of, inherits
+from cvkit.utils.types import Data, Estimator, Params
 
 OFFSETS = ("base_margin", "init_score", "baseline", "offset")
 """Fit keywords whose value is added to each row's prediction, so that predicting needs it too."""
@@ -18,7 +18,7 @@ FILTERS = "sklearn._BaseFilter"
 """Univariate selectors, which read y although their tags do not require it."""
 
 
-def find_last_step(estimator: Any) -> tuple[Any, str]:
+def find_last_step(estimator: Estimator) -> tuple[Any, str]:
     """The estimator at the end of any pipelines, and the prefix of its parameters' names."""
     prefix = ""
     while isinstance(estimator, Pipeline) and estimator.steps:
@@ -27,23 +27,23 @@ def find_last_step(estimator: Any) -> tuple[Any, str]:
     return estimator, prefix
 
 
-def last_step(estimator: Any) -> Any:
+def last_step(estimator: Estimator) -> Any:
     return find_last_step(estimator)[0]
 
 
-def scoring_step(estimator: Any) -> Any:
+def scoring_step(estimator: Estimator) -> Any:
     """The estimator whose `score` is the score of this one. A subclass may have its own."""
     while class_of(estimator) in ("sklearn.Pipeline", "imblearn.Pipeline") and estimator.steps:
         estimator = estimator.steps[-1][1]
     return estimator
 
 
-def is_search(estimator: Any) -> bool:
+def is_search(estimator: Estimator) -> bool:
     """Whether it has the interface of scikit-learn's searches, which other libraries' share."""
     return all(hasattr(estimator, name) for name in ("estimator", "cv", "refit", "error_score"))
 
 
-def find_model(estimator: Any) -> tuple[Any, str]:
+def find_model(estimator: Estimator) -> tuple[Any, str]:
     """As `find_last_step`, and also through searches, which pass fit keywords on unchanged."""
     final, prefix = find_last_step(estimator)
     if not is_search(final):
@@ -52,18 +52,18 @@ def find_model(estimator: Any) -> tuple[Any, str]:
     return model, prefix + inner
 
 
-def kind_of(estimator: Any) -> str | None:
+def kind_of(estimator: Estimator) -> str | None:
     """The `estimator_type` tag."""
     return get_tags(estimator).estimator_type if hasattr(estimator, "__sklearn_tags__") else None
 
 
-def is_semi_supervised(estimator: Any) -> bool:
+def is_semi_supervised(estimator: Estimator) -> bool:
     """Whether it reads a label of -1 as no label."""
     names = "sklearn.BaseLabelPropagation", "sklearn.SelfTrainingClassifier"
     return inherits(find_model(estimator)[0], names)
 
 
-def ignores_y(estimator: Any) -> bool:
+def ignores_y(estimator: Estimator) -> bool:
     """Whether it is known to learn nothing from y, in any step."""
     if kind_of(estimator) not in UNSUPERVISED or not hasattr(estimator, "get_params"):
         return False
@@ -75,7 +75,7 @@ def ignores_y(estimator: Any) -> bool:
     )
 
 
-def queries_of(estimator: Any, X: Any, params: Mapping[str, Any]) -> Any:
+def queries_of(estimator: Estimator, X: Data, params: Params) -> Any:
     """Each row's query, if the estimator is a ranker that is told them."""
     if not inherits(find_model(estimator)[0], RANKERS):
         return None
@@ -90,7 +90,7 @@ def offset_of(keyword: str) -> str | None:
     return name if name in OFFSETS else None
 
 
-def takes_offset(estimator: Any, name: str) -> bool:
+def takes_offset(estimator: Estimator, name: str) -> bool:
     """Whether `respond` can give it this offset."""
     final = last_step(estimator)
     if not hasattr(final, "predict"):
@@ -101,8 +101,14 @@ def takes_offset(estimator: Any, name: str) -> bool:
     return name in parameters
 
 
-def respond(estimator: Any, method: str, X: Any, params: Mapping[str, Any]) -> Any:
+def respond(estimator: Estimator, method: str, X: Data, params: Params) -> Any:
     """Call a method such as `predict`. `params` go to the last step, with routing on or off."""
     while params and isinstance(estimator, Pipeline):
         X, estimator = estimator[:-1].transform(X) if len(estimator) > 1 else X, estimator[-1]
     return getattr(estimator, method)(X, **params)
+
+
+def own_defaults(kind: type) -> dict[str, Any]:
+    """The defaults in a class's constructor."""
+    parameters = signature(kind.__init__).parameters.values()  # type: ignore[misc]
+    return {p.name: p.default for p in parameters if p.default is not p.empty}

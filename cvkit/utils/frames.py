@@ -3,8 +3,10 @@
 from collections.abc import Hashable, Iterator
 from typing import Any
 
+from cvkit.utils.types import Data
 
-def columns_of(X: Any, kinds: str = "") -> Iterator[tuple[Hashable, Any]]:
+
+def columns_of(X: Data, kinds: str = "") -> Iterator[tuple[Hashable, Any]]:
     """Each column with its name. `kinds` are numpy's codes of the types to skip, such as "f"."""
     if hasattr(X, "iloc") and hasattr(X, "columns"):
         for position, (name, dtype) in enumerate(X.dtypes.items()):

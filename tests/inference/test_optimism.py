@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
-from sklearn import metrics
+from sklearn import config_context, metrics
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from cvkit import BootstrapSplit, CVTuner, KFoldSplit, selection_optimism
 from cvkit.inference import optimism
-from cvkit.splitters.rows import draw_seed
+from cvkit.utils.validation import draw_seed
 from tests.inference.support import classification, random_losses, regression, tune_matrix, width
 
 
@@ -180,10 +180,10 @@ def test_an_opaque_scorer_is_replayed_on_folds():
     assert_estimate(tuner, centre, centre - margin, centre + margin)
 
 
-def test_batches_change_nothing(monkeypatch):
+def test_batches_change_nothing():
     expected = by_function(random_losses())
-    monkeypatch.setattr(optimism, "BATCH_CELLS", 100)
-    assert_allclose(by_function(random_losses()), expected, 1e-12)
+    with config_context(working_memory=0.05):
+        assert_allclose(by_function(random_losses()), expected, 1e-12)
 
 
 def test_the_level_moves_only_the_interval():

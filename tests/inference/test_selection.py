@@ -16,15 +16,15 @@ from sklearn.tree import DecisionTreeRegressor
 from xgboost import XGBRegressor
 
 from cvkit import CVTuner
-from cvkit.inference.selection import Rule, rank
+from cvkit.inference.selection import SelectionRule, rank
 from tests.inference.support import regression, tune_matrix
 from tests.support import Unfittable
 
 
 def test_rounding_is_a_tie_and_the_first_wins():
-    assert Rule().pick(np.array([0.1 + 0.2, 0.3])) == 0
-    assert Rule().pick(np.array([0.3 + 1e-9, 0.3])) == 1
-    assert Rule().pick(np.array([np.nan, -np.inf, 5.0])) == 2
+    assert SelectionRule().pick(np.array([0.1 + 0.2, 0.3])) == 0
+    assert SelectionRule().pick(np.array([0.3 + 1e-9, 0.3])) == 1
+    assert SelectionRule().pick(np.array([np.nan, -np.inf, 5.0])) == 2
 
 
 def test_ties_share_a_rank_and_nan_comes_last():
@@ -71,7 +71,7 @@ def test_the_first_key_of_simpler_decides_first():
 
 
 def test_among_the_equally_simple_the_lowest_loss_wins():
-    rule = Rule(complexity=np.array([1, 0, 0]), errors=np.ones(3))
+    rule = SelectionRule(complexity=np.array([1, 0, 0]), errors=np.ones(3))
     assert rule.pick(np.array([1.0, 1.9, 1.5])) == 2
 
 

@@ -16,10 +16,10 @@ from cvkit import (
     RollingOriginSplit,
     selection_optimism,
 )
-from cvkit.engine.problem import pose
-from cvkit.engine.search import Options, Search
-from cvkit.inference.selection import Rule
-from cvkit.metrics.scorers import SINGLE
+from cvkit.inference.selection import SelectionRule
+from cvkit.search.loop import SearchOptions, run_search
+from cvkit.search.problem import make_problem
+from cvkit.search.statistics import statistics_of
 from cvkit.splitters.units import make_units
 from tests.inference.support import classification, random_losses, regression, tune_matrix, width
 
@@ -52,11 +52,11 @@ def test_every_unit_once_gives_back_the_losses_and_the_winner(model, scoring, sc
     (estimator, grid, data), (cv, params) = model, SCHEMES[scheme]
     options = {"scoring": scoring, "aggregate": aggregate, "cv": cv}
     tuner = CVTuner(estimator, grid, refit=False, **options).fit(*data, **params)
-    problem = pose(estimator, list(ParameterGrid(grid)), *data, params, **options)
-    evidence = Search(problem, Options()).run().ledger.evidence(SINGLE)
+    problem = make_problem(estimator, list(ParameterGrid(grid)), *data, params, **options)
+    evidence = statistics_of(run_search(problem, SearchOptions()).deciding)
     (losses,) = evidence.losses(np.ones((1, len(evidence.sums))))
     assert_allclose(losses, tuner.cv_losses_, 1e-10)
-    assert Rule().pick(losses) == tuner.best_index_
+    assert SelectionRule().pick(losses) == tuner.best_index_
 
 
 def opaque(model, X, y):

@@ -10,8 +10,8 @@ from sklearn.datasets import make_classification, make_regression
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import get_scorer, get_scorer_names, make_scorer
 
+from cvkit.metrics.bound import BoundMetric
 from cvkit.metrics.functions import ScoreFunction
-from cvkit.metrics.measure import Measure
 from cvkit.metrics.responses import Responses
 from cvkit.metrics.scorers import read_scorer
 from cvkit.metrics.target import Target
@@ -41,9 +41,9 @@ def compare(scoring, y, method, block, weight, *, classifier=True, column=lambda
     reading = read_scorer(scorer, target, [])
     assert not isinstance(reading.metric, ScoreFunction)
     params = {} if weight is None else {"sample_weight": weight}
-    measure = Measure(reading, target, params, np.ones(len(y)) if weight is None else weight)
+    measure = BoundMetric(reading, target, params, np.ones(len(y)) if weight is None else weight)
     responses = Responses.from_arrays({method: block}, target.classes)
-    actual = measure.mark(Folds.of(0, np.arange(len(y))), responses).scores[0]
+    actual = measure.score(Folds.of(0, np.arange(len(y))), responses).scores[0]
     expected = [
         scorer._sign * scorer._score_func(y, column(block[:, j]), **scorer._kwargs, **params)
         for j in range(block.shape[1])

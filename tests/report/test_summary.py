@@ -18,7 +18,7 @@ from tests.support import warnings_of
 
 def notes(tuner):
     """All but the note on leakage, which always comes last."""
-    *others, last = list_notes(tuner._findings)
+    *others, last = list_notes(tuner._result)
     assert last == LEAKAGE
     return others
 
@@ -190,10 +190,13 @@ def test_users_text_stays_text(text):
 def test_a_hundred_thousand_candidates_take_seconds_at_most():
     candidates = list(ParameterGrid({"a": range(1, 1001), "b": range(100)}))
     losses, none = np.repeat(np.linspace(2, 1, 1000), 100), np.zeros(100_000, dtype=bool)
-    columns = {"losses": losses, "errors": losses, "failed": none, "dropped": none}
-    findings = replace(search({}, float)._findings, candidates=candidates, best=99_900, **columns)
+    small = search({}, float)._result
+    metric = replace(small.metric, losses=losses, errors=losses)
+    result = replace(
+        small, candidates=candidates, best=99_900, metric=metric, failed=none, dropped=none
+    )
     start = process_time()
-    summary = summarise(findings)
+    summary = summarise(result)
     assert process_time() - start < 5
     assert "a=1000 is on the edge" in summary
     assert "b has no effect" in summary

@@ -115,6 +115,8 @@ BY_CLASS = {
 
 def find(name):
     package, _, kind = name.partition(".")
+    if package == "imblearn":
+        package += ".pipeline"
     return (ESTIMATORS if package == "sklearn" else vars(import_module(package)))[kind]
 
 

@@ -24,7 +24,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 from cvkit import CVTuner
-from cvkit.engine.chains import PIPELINE
+from cvkit.planning.composites import COMPOSITES
 from cvkit.shortcuts.linear import Linear
 from cvkit.shortcuts.parameters import Parameters, defaults_of
 from cvkit.shortcuts.registry import SERVED
@@ -35,11 +35,12 @@ from tests.support import assert_matches_grid_search, prose
 X, Y = load_diabetes(return_X_y=True)
 CANCER = load_breast_cancer(return_X_y=True)
 JUDGED = {name: shortcut.types[name] for name, shortcut in SERVED.items()}
-JUDGED |= ROW_BY_ROW | SCALERS | {"sklearn.Pipeline": PIPELINE}
+JUDGED |= ROW_BY_ROW | SCALERS | COMPOSITES
 
 
 def unjudged(kind, judged):
-    made = kind([]) if kind is Pipeline else kind()
+    required = [p for p in inspect.signature(kind).parameters.values() if p.default is p.empty]
+    made = kind(*([] for p in required if p.kind is not p.VAR_KEYWORD))
     return made.get_params(deep=False).keys() - judged.understood - judged.declined
 
 

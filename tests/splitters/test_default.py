@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from imblearn.over_sampling import SMOTE
+from imblearn.pipeline import make_pipeline as make_sampling_pipeline
 from numpy.testing import assert_allclose
 from sklearn.base import BaseEstimator
 from sklearn.datasets import load_breast_cancer, load_iris
@@ -15,7 +17,7 @@ from sklearn.neighbors import KernelDensity, KNeighborsClassifier, KNeighborsReg
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import shuffle
-from xgboost import XGBRanker
+from xgboost import XGBClassifier, XGBRanker
 
 from benchmarks.row_order import KINDS, TARGETS, drift, judge, share_shuffled
 from cvkit import CVTuner, KFoldSplit, RollingOriginSplit, assess, bias_variance, compare_folds
@@ -180,11 +182,12 @@ def test_dates_with_gaps_keep_the_rows_in_order():
 def test_forward_splits_wait_for_a_class_to_appear():
     y = (np.arange(1000) % 50 == 0) & (np.arange(1000) >= 400)
     tuner = CVTuner(LogisticRegression(), {}).fit(pd.DataFrame(drifting()[0], DAYS), y)
-    assert (type(tuner.cv_), tuner.n_splits_) == (RollingOriginSplit, 5)
+    assert y[next(tuner.cv_.split(y))[0]].any()
 
 
 class Survival(BaseEstimator):
     def fit(self, X, y):
+        self.fitted_ = True
         return self
 
     def score(self, X, y):
@@ -249,3 +252,64 @@ def test_a_search_inside_a_study_follows_the_same_dates(inside, named):
         without_dates(tuner) if inside else tuner, table, RNG(1).normal(size=300), cv=cv
     )
     assert np.isfinite(result.fold_losses).all()
+
+
+RARE = np.arange(600) % 25 == 3
+
+
+@pytest.mark.parametrize(
+    ("model", "y", "scoring"),
+    [
+        (make_sampling_pipeline(SMOTE(), LogisticRegression()), RARE, None),
+        (XGBClassifier(n_estimators=1), np.where(np.arange(600) > 540, 0, 1 + RARE), None),
+        (LogisticRegression(), RARE & (np.arange(600) < 200), "roc_auc"),
+        (Survival(), np.arange(600) % 70 == 3, None),
+    ],
+)
+def test_dates_do_not_break_a_search_that_plain_folds_can_run(model, y, scoring):
+    X = pd.DataFrame(RNG(0).normal(size=(len(y), 2)), DAYS[: len(y)])
+    model = make_pipeline(FunctionTransformer(np.asarray), model)
+    tuner = CVTuner(model, {}, scoring=scoring, error_score="raise").fit(X, y)
+    assert not is_shuffled(tuner)
+
+
+def test_a_short_first_training_set_is_named_in_the_error():
+    with pytest.raises(ValueError, match=r"dates chose forward splits.*cv=5"):
+        CVTuner(KNeighborsRegressor(15), {}).fit(pd.DataFrame({"a": 1.0}, DAYS[:48]), np.ones(48))
+
+
+@pytest.mark.parametrize("first", [2, 599])
+def test_two_dates_of_which_one_has_almost_no_rows(first):
+    X = pd.DataFrame(RNG(0).normal(size=(600, 1)), DAYS[1 * (np.arange(600) >= first)])
+    assert CVTuner(Ridge(), {}).fit(X, X[0]).n_splits_ == 10
+
+
+def test_visits_of_one_patient_on_several_dates_are_warned_of():
+    X, y = np.repeat(RNG(0).normal(size=(200, 2)), 3, 0), np.repeat(RNG(1).integers(2, size=200), 3)
+    days = np.repeat(RNG(2).integers(300, size=200), 3) + np.tile([0, 200, 400], 200)
+    with pytest.warns(UserWarning, match="pass groups"):
+        CVTuner(KNeighborsClassifier(1), {}).fit(pd.DataFrame(X, DAYS[days]), y)
+
+
+def test_a_few_adjacent_copies_keep_the_order():
+    times = 1 + (RNG(0).random(400) < 0.03)
+    X, y = RNG(1).normal(size=(400, 5)).repeat(times, 0), RNG(2).integers(2, size=400).repeat(times)
+    assert not is_shuffled(CVTuner(KNeighborsClassifier(1), {}).fit(X, y))
+
+
+def test_text_that_only_begins_like_dates_is_no_time():
+    seasons = np.repeat([f"{year}-{year + 1 - 2000:02}" for year in range(2000, 2015)], 20)
+    assert is_shuffled(
+        CVTuner(Ridge(), {}).fit(pd.DataFrame({"a": 1.0}, seasons), RNG(0).normal(size=300))
+    )
+
+
+def test_dated_groups_that_contradict_the_index_are_kept_whole():
+    X = pd.DataFrame({"a": 1.0}, DAYS)
+    assert is_shuffled(CVTuner(Ridge(), {}).fit(X, drifting()[1], groups=RNG(0).permutation(DAYS)))
+
+
+def test_auc_on_patients_with_one_label_each():
+    groups = np.arange(100) // 10
+    tuner = CVTuner(KNeighborsClassifier(), {}, scoring="roc_auc")
+    assert tuner.fit(groups[:, None] % 2, groups % 2, groups=groups).best_score_ == 1

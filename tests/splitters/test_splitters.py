@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn import config_context
 from sklearn import model_selection as sk
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.dummy import DummyClassifier, DummyRegressor
@@ -15,7 +16,6 @@ from cvkit import (
     LeaveOneOutSplit,
     RollingOriginSplit,
 )
-from cvkit.splitters import splits as splits_module
 from cvkit.splitters.splits import make_splits
 
 X60, Y60 = np.zeros((60, 1)), np.arange(60) % 3
@@ -157,9 +157,9 @@ def test_bad_input_names_its_cause(call, message):
         call()
 
 
-def test_large_splits_are_made_again_instead_of_stored(monkeypatch):
-    monkeypatch.setattr(splits_module, "MOST_STORED_POSITIONS", 100)
-    splits = make_splits(BootstrapSplit(5), X60, Y60, {}, None)
+def test_large_splits_are_made_again_instead_of_stored():
+    with config_context(working_memory=0.0125):
+        splits = make_splits(BootstrapSplit(5), X60, Y60, {}, None)
     assert next(iter(splits)) is not next(iter(splits))
     assert [(s.train.tolist(), s.test.tolist()) for s in splits] == listed(BootstrapSplit(5), X60)
 

@@ -9,7 +9,7 @@ from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.tree import DecisionTreeClassifier
 
 from cvkit import BootstrapSplit, CVTuner, HoldoutSplit, KFoldSplit
-from cvkit.splitters.choice import Table, choose_splitter
+from cvkit.splitters.choice import Dataset, choose_splitter
 
 LABELS = np.column_stack([np.arange(20) % 2, np.isin(np.arange(20), [0, 1, 5, 6])]).astype(int)
 
@@ -53,7 +53,7 @@ def test_a_class_is_lost_no_more_often_than_by_stratified_group_k_fold(shuffled)
         sizes = rng.geometric(0.15, rng.integers(k + 1, 15)) + 1
         groups = np.repeat(np.arange(len(sizes)), sizes)
         y = rng.choice(3, len(groups), p=[0.85, 0.1, 0.05])
-        ours = choose_splitter(k, Table(y, y, groups, "classifier"), seed=0).splitter
+        ours = choose_splitter(k, Dataset(y, y, groups, "classifier"), seed=0)[0]
         ours = KFoldSplit(k, stratify=True) if shuffled else ours
         for row, cv in zip(lost, (ours, StratifiedGroupKFold(k)), strict=True):
             splits = list(cv.split(y, y, groups))

@@ -134,3 +134,11 @@ def test_durations_on_irregular_times_against_masks(seed, horizon, gap, window):
 def test_bad_input_names_its_cause(options, X, message):
     with pytest.raises(ValueError, match=message):
         list(RollingOriginSplit(**options).split(X))
+
+
+@pytest.mark.parametrize("index", [pd.Index(DAY, name="day"), pd.to_timedelta(DAY, "D")])
+def test_an_index_of_periods_that_are_no_dates(index):
+    X, cv = pd.DataFrame({"x": DAY}, index), RollingOriginSplit(3, horizon=2)
+    assert days_of(cv, X, DAY) == expected()
+    with pytest.raises(ValueError, match="contradict"):
+        days_of(cv, X, DAY, SHOP)

@@ -1,10 +1,9 @@
 """`bias_variance` against closed forms."""
 
-import importlib
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn import config_context
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsRegressor
@@ -60,9 +59,9 @@ def test_groups_are_kept_whole():
     assert whole.bias_squared is whole.noise is None
 
 
-def test_batches_and_repeated_outputs_change_nothing(monkeypatch):
+def test_batches_and_repeated_outputs_change_nothing():
     (X, y), options = regression(), {"param_grid": KS, "n_resamples": 5}
     expected = bias_variance(KNeighborsRegressor(), X, y, **options)
-    monkeypatch.setattr(importlib.import_module("cvkit.studies.bias_variance"), "KEPT_AT_ONCE", 250)
-    result = bias_variance(KNeighborsRegressor(), X, np.column_stack([y, y]), **options)
+    with config_context(working_memory=0.1):
+        result = bias_variance(KNeighborsRegressor(), X, np.column_stack([y, y]), **options)
     assert_allclose([result.loss, result.variance], [expected.loss, expected.variance])

@@ -9,7 +9,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.preprocessing import StandardScaler
 
 from cvkit import bootstrap_fit
-from cvkit.splitters.rows import draw_seed
+from cvkit.utils.validation import draw_seed
 from tests.inference.support import regression
 
 X, Y = regression(40)

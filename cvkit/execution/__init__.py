@@ -1,0 +1,1 @@
+"""Fitting and scoring: jobs, the fit loop, workers, failures and checkpoints."""

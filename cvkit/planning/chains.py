@@ -1,0 +1,158 @@
+"""Each candidate as a chain of steps, with pipelines and wrappers opened."""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
+
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+
+from cvkit.metrics.scorers import routing_enabled
+from cvkit.planning.candidates import Candidate, value_key
+from cvkit.planning.composites import (
+    COMPOSITES,
+    PIPELINES,
+    TARGET_WRAPPER,
+    THRESHOLD_WRAPPER,
+    UNIONS,
+    Part,
+    open_composite,
+)
+from cvkit.shortcuts.base import Declined, Role, Step
+from cvkit.utils.identity import class_of, inherits
+from cvkit.utils.types import Estimator, Params
+
+
+class Depth(IntEnum):
+    """How far an estimator is opened."""
+
+    CLOSED = 0
+    OUTER = 1
+    """Its own pipeline only, which can be put together again for a scorer."""
+    ALL = 2
+
+
+@dataclass(frozen=True)
+class Link:
+    """A step, with what tells it from the steps of other candidates."""
+
+    step: Step
+    origin: Hashable
+    """Equal where the steps are the same before their parameters are set."""
+    inner: tuple[str, ...] = ()
+    """The names of its parts that are links or chains of their own."""
+    parts: Mapping[str, tuple["Link", ...]] = field(default_factory=dict)
+    """A union's branches."""
+    refusal: str | None = None
+    """Why a composite is one link."""
+
+    @property
+    def settings(self) -> frozenset[tuple[str, Hashable]]:
+        return frozenset((name, value_key(value)) for name, value in self.step.changes.items())
+
+    @property
+    def key(self) -> Hashable:
+        """Equal where the steps are the same."""
+        parts = tuple((name, *(link.key for link in links)) for name, links in self.parts.items())
+        return self.origin, self.settings, parts
+
+    def set(self, candidate: Candidate) -> "Link":
+        """The link of a candidate that differs from this one's only in numbers."""
+        changes = _changes(candidate, self.step.path, self.inner)
+        parts = {
+            name: tuple(one.set(candidate) for one in links) for name, links in self.parts.items()
+        }
+        if not (changes or parts):
+            return self
+        return Link(
+            replace(self.step, changes=changes), self.origin, self.inner, parts, self.refusal
+        )
+
+
+@dataclass(frozen=True)
+class Chain:
+    links: tuple[Link, ...]
+    threshold: Link | None
+    """A FixedThresholdClassifier around the last of them."""
+    pairwise: bool
+
+
+def make_chains(
+    estimator: Estimator,
+    candidates: Sequence[Candidate],
+    models: Sequence[Estimator],
+    fit_params: Params,
+    depth: Depth,
+) -> Iterator[Chain]:
+    """`models` are the candidates' representatives."""
+    shapes: dict[int, Chain] = {}
+    names = [
+        name for name, value in fit_params.items() if value is not None or not routing_enabled()
+    ]
+    whole = Part("estimator", estimator, {name: name for name in names}, Role.FINAL)
+    for candidate, model in zip(candidates, models, strict=True):
+        if id(model) not in shapes:
+            *links, last = _open(whole, (), candidate, depth)
+            decides = class_of(last.step.template) == THRESHOLD_WRAPPER and bool(last.inner)
+            chain = tuple(links) if decides else (*links, last)
+            shapes[id(model)] = Chain(
+                chain, last if decides else None, get_tags(model).input_tags.pairwise
+            )
+        shape = shapes[id(model)]
+        threshold = shape.threshold and shape.threshold.set(candidate)
+        yield Chain(tuple(link.set(candidate) for link in shape.links), threshold, shape.pairwise)
+
+
+def _changes(candidate: Candidate, path: tuple[str, ...], inner: tuple[str, ...] = ()) -> Params:
+    """A candidate's settings of the step at `path`, without those of its `inner` parts."""
+    prefix = "".join(f"{name}__" for name in path)
+    own = {k.removeprefix(prefix): v for k, v in candidate.items() if k.startswith(prefix)}
+    return {k: v for k, v in own.items() if k.partition("__")[0] not in inner} if inner else own
+
+
+def _open(part: Part, path: tuple[str, ...], candidate: Candidate, depth: Depth) -> list[Link]:
+    """As in GridSearchCV, a step is cloned and then set, and never cloned again after that."""
+    source = part.source
+    defaults = source.get_params(deep=False) if hasattr(source, "get_params") else {}
+    step = Step(source, defaults, _changes(candidate, path), part.routes, path, part.role)
+    origin = path, value_key(source), tuple(part.routes.items()), part.role
+    kind, parts, refusal = class_of(source), [], None
+    if depth is Depth.ALL or (depth is Depth.OUTER and isinstance(source, Pipeline)):
+        try:
+            parts = _parts(step)
+        except Declined as declined:
+            refusal = str(declined)
+    below = Depth.ALL if depth is Depth.ALL else Depth.CLOSED
+    opened = {one.name: _open(one, (*path, one.name), candidate, below) for one in parts}
+    links = [link for chain in opened.values() for link in chain]
+    if kind in PIPELINES and opened:
+        return links
+    template = clone(source, safe=False)
+    step = replace(
+        step, template=template, defaults=template.get_params(deep=False) if defaults else {}
+    )
+    if not opened or (kind not in UNIONS and not _can_wrap(links)):
+        return [Link(step, origin, refusal=refusal)]
+    step = replace(step, changes=_changes(candidate, path, tuple(opened)), routes={})
+    if kind in UNIONS:
+        return [
+            Link(step, origin, tuple(opened), {name: tuple(one) for name, one in opened.items()})
+        ]
+    if kind == TARGET_WRAPPER:
+        return [Link(replace(step, role=Role.TARGET), origin, tuple(opened)), *links]
+    return [*links, Link(step, origin, tuple(opened))]
+
+
+def _parts(step: Step) -> list[Part]:
+    kind = class_of(step.template)
+    if kind not in COMPOSITES and inherits(step.template, COMPOSITES):
+        raise Declined("it is a subclass, which may behave differently")
+    roles = [Role.TRANSFORMER] * (kind in UNIONS or kind == "sklearn.Pipeline")
+    roles += [Role.FINAL] * (kind in COMPOSITES and kind not in UNIONS)
+    return open_composite(step) if step.role in roles else []
+
+
+def _can_wrap(links: Sequence[Link]) -> bool:
+    """A chain ends in one threshold at most, which has the last word."""
+    return not (class_of(links[-1].step.template) == THRESHOLD_WRAPPER and links[-1].inner)

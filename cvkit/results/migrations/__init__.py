@@ -1,0 +1,1 @@
+"""Reading what earlier releases stored. Only the tuner imports this."""

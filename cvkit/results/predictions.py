@@ -1,0 +1,117 @@
+"""Kept predictions: reading them back, and scoring them anew."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cvkit.execution.jobs import Rows, SetScores
+from cvkit.metrics.base import SumMetric
+from cvkit.metrics.bound import BoundMetric, Pooling, Scores
+from cvkit.metrics.responses import KEPT_METHODS, Responses
+from cvkit.metrics.scorers import read_scorer, takes_weights
+from cvkit.metrics.target import Target
+from cvkit.search.inputs import check_weight
+from cvkit.search.problem import SearchProblem
+from cvkit.search.resampling import Resampling
+from cvkit.search.table import Block, MetricTable, ScoreTable, SetTable, join_responses
+from cvkit.splitters.splits import Folds, Split, collect, each_row
+from cvkit.splitters.units import Units
+from cvkit.utils.estimators import scoring_step
+from cvkit.utils.rows import as_column
+from cvkit.utils.types import Array, Estimator, MetricName, Scorer
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """All candidates' held-out responses, with what is needed to score them. It holds no X."""
+
+    blocks: list[Block]
+    n_candidates: int
+    target: Target
+    weight: Array | None
+    splits: list[Split] | None
+    """None for leave-one-out."""
+    units: Units
+    aggregate: str
+    pooling: Pooling
+
+    @classmethod
+    def of(cls, problem: SearchProblem, table: ScoreTable) -> "Predictions":
+        metric = problem.metrics.get(problem.deciding) or next(iter(problem.metrics.values()))
+        resampling = problem.resampling
+        return cls(
+            [(ids, replace(block, scores={})) for ids, block in table.test.kept if block.responses],
+            len(problem.context.candidates),
+            deepcopy(problem.context.target),
+            np.array(metric.weight) if "sample_weight" in metric.params else None,
+            None if resampling.splits.leave_one_out else list(resampling.splits),
+            resampling.units,
+            resampling.aggregate,
+            resampling.pooling,
+        )
+
+    @property
+    def resampling(self) -> Resampling:
+        n_rows = len(self.units.of_row)
+        splits = each_row(n_rows) if self.splits is None else collect(self.splits, n_rows)
+        return Resampling(splits, self.units, self.aggregate, self.pooling)
+
+    def held_out(self, candidate: int) -> dict[str, Array]:
+        folds, responses = join_responses(self.blocks, candidate, self.target.classes)
+        result = {"row": folds.rows, "split": folds.splits}
+        if self.target.array is not None:
+            result["y_true"] = self.target.at(folds.rows).values
+        if responses.offers("predict"):
+            result["y_pred"] = as_column(responses.block("predict")[:, 0])
+        if responses.offers("predict_proba"):
+            result["proba"] = responses.block("predict_proba")[:, 0]
+        return result
+
+    def rescore(self, models: Sequence[Estimator], scorer: Scorer) -> MetricTable:
+        """The table of a search by this metric. `models` stand for the candidates."""
+        resampling = self.resampling
+        bound = self._bind(models, scorer, resampling)
+        metric, table = (
+            bound.info.metric,
+            SetTable({None: bound}, resampling.splits, self.n_candidates),
+        )
+        assert metric is not None
+        for model in models:
+            chosen = next((method for method in metric.methods if hasattr(model, method)), None)
+            if chosen not in (*KEPT_METHODS, None):
+                raise ValueError(f"This metric reads {chosen}, which is not kept.")
+        for candidates, block in self.blocks:
+            assert block.rows is not None
+            together = isinstance(metric, SumMetric) or len(block.splits) == 1
+            for part in (
+                [slice(None)] if together else [slice(i, i + 1) for i in range(len(block.rows))]
+            ):
+                folds = Folds(block.splits[part], block.rows[part])
+                arrays = {method: array[part] for method, array in block.responses.items()}
+                responses = Responses.from_arrays(arrays, self.target.classes)
+                if not any(map(responses.offers, metric.methods)):
+                    needs = " or ".join(metric.methods)
+                    raise ValueError(f"This metric needs {needs}, which a candidate lacks.")
+                scores: dict[MetricName, Scores] = {None: bound.score(folds, responses)}
+                table.add(
+                    candidates,
+                    SetScores(Rows.TEST, folds.splits, scores, (), 0.0, folds.rows, arrays),
+                )
+        return table[None]
+
+    def _bind(
+        self, models: Sequence[Estimator], scorer: Scorer, resampling: Resampling
+    ) -> BoundMetric:
+        finals = list(map(scoring_step, models))
+        weighted = self.weight is not None and takes_weights(scorer, finals)
+        params = {"sample_weight": self.weight} if weighted else {}
+        info = read_scorer(scorer, self.target, finals, params)
+        if info.metric is None:
+            raise ValueError(
+                "This scorer needs the fitted estimators, which are not kept. Use loss, a "
+                "scorer's name or make_scorer."
+            )
+        weight = check_weight(params.get("sample_weight"), resampling.splits.n_rows)
+        return resampling.bind(BoundMetric(info, self.target, params, weight), self.n_candidates)

@@ -1,0 +1,60 @@
+"""The splits of a search, its units of inference, and how its folds are combined."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cvkit.metrics.bound import BoundMetric, Pooling, bind
+from cvkit.splitters.base import Splitter
+from cvkit.splitters.choice import Basis, Dataset, SplitReason
+from cvkit.splitters.labels import Labels
+from cvkit.splitters.rolling import RollingOriginSplit
+from cvkit.splitters.splits import Splits
+from cvkit.splitters.units import Units, make_units
+from cvkit.utils.notices import catch_notices
+from cvkit.utils.rows import group_codes
+from cvkit.utils.types import CrossValidator
+
+
+@dataclass(frozen=True)
+class Resampling:
+    splits: Splits
+    units: Units
+    aggregate: str
+    pooling: Pooling
+    ordered: bool = False
+    """Whether the test sets follow each other in time or in the table, not at random."""
+
+    def bind(self, metric: BoundMetric, n_candidates: int) -> BoundMetric:
+        bound = bind(metric.per_fold(), self.splits, self.units, self.aggregate, self.pooling)
+        return bound.within_budget(n_candidates)
+
+
+def make_resampling(
+    splitter: CrossValidator, reason: SplitReason, splits: Splits, data: Dataset, aggregate: str
+) -> Resampling:
+    groups, times = group_codes(data.groups), None
+    ordered = isinstance(splitter, RollingOriginSplit) or _in_row_order(splits, data.labels)
+    dependent = reason.basis is Basis.DEPENDENT or (ordered and reason.order.matters)
+    if isinstance(splitter, RollingOriginSplit):
+        with catch_notices():  # splitting has given them
+            times = splitter.times(data.X, data.y, data.groups).codes
+    elif groups is None and (splits.forward or (dependent and not splits.leave_one_out)):
+        times = np.arange(splits.n_rows)
+    units = make_units(splits.tested, groups, times, clustered=not reason.order.merely_sorted)
+    pooling = Pooling.NONE
+    if units.groups is not None and isinstance(splitter, Splitter):
+        pooling = Pooling.ALL
+    elif reason.basis not in (Basis.GIVEN, Basis.DATES):
+        pooling = Pooling.RELATIVE if dependent else Pooling.R_SQUARED
+    return Resampling(splits, units, aggregate, pooling, ordered)
+
+
+def _in_row_order(splits: Splits, labels: Labels | None) -> bool:
+    """Unshuffled folds are one stretch of rows, or one within each class."""
+    test = np.sort(next(iter(splits)).test)
+    if test[-1] - test[0] < len(test) or labels is None:
+        return bool(test[-1] - test[0] < len(test))
+    strata = labels.strata
+    place = np.argsort(np.argsort(strata, kind="stable"))[test]
+    return bool((np.diff(np.sort(place)) > 1).sum() < len(np.unique(strata[test])))
