@@ -71,8 +71,10 @@ class CVTuner(Delegate):
         Try this many random candidates, those of `RandomizedSearchCV` for the same seed.
     race : bool, default=False
         After each split, drop the candidates that are clearly worse than the leader.
-    shortcuts : bool, default=True
-        False fits every candidate separately on every split.
+    shortcuts : bool or "redraw", default=True
+        False fits every candidate separately on every split. "redraw" lets seeded trees and
+        forests share work as unseeded ones do: the result is reproducible, and differs from
+        GridSearchCV's only as another seed's would.
     keep_predictions : bool, default=False
         Keep held-out predictions, and y, for `held_out` and `rescore`.
     checkpoint : path, optional
@@ -140,7 +142,7 @@ class CVTuner(Delegate):
         confidence_level: float = 0.95,
         n_iter: int | None = None,
         race: bool = False,
-        shortcuts: bool = True,
+        shortcuts: bool | str = True,
         keep_predictions: bool = False,
         checkpoint: str | os.PathLike[str] | None = None,
         refit: bool | str | Callable[[dict[str, Any]], int] = True,

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from cvkit.execution.failures import Failure
-from cvkit.execution.jobs import FitContext, FitResult, Rows, Shared, Sharing
+from cvkit.execution.jobs import FitContext, FitResult, Rows, Sharing
 from cvkit.execution.scoring import SetScorer, candidate_blocks, needed_methods
 from cvkit.execution.stages import Attempt, Stage
 from cvkit.metrics.base import SumMetric
 from cvkit.metrics.responses import KEPT_METHODS
 from cvkit.planning.plan import Node, Plan, leaves
-from cvkit.shortcuts.base import Declined, Respond, Role, Step, TrainingData
+from cvkit.shortcuts.base import Declined, Respond, Role, Shared, Step, TrainingData
 from cvkit.shortcuts.ordinary import ORDINARY, fit_transform
 from cvkit.shortcuts.stateless import is_scaler, is_stateless
 from cvkit.splitters.splits import Folds, Splits

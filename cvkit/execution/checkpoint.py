@@ -16,22 +16,14 @@ import numpy as np
 from sklearn import get_config
 
 from cvkit.execution.fingerprint import Digest
-from cvkit.execution.jobs import (
-    FitContext,
-    FitResult,
-    Job,
-    Rows,
-    SetName,
-    SetScores,
-    Shared,
-    Sharing,
-)
+from cvkit.execution.jobs import FitContext, FitResult, Job, Rows, SetName, SetScores, Sharing
 from cvkit.metrics.bound import BoundMetric, Scores
 from cvkit.planning.candidates import Candidate, configure
+from cvkit.shortcuts.base import Shared
 from cvkit.utils.types import Array, MetricName
 
 FORMAT = 2
-COMPUTATIONS = 1
+COMPUTATIONS = 2
 """Part of the key. Raise it whenever a change to cvkit can alter a score or a metric's sums."""
 T = TypeVar("T")
 

@@ -9,13 +9,13 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from cvkit.execution.failures import Failure
-from cvkit.execution.jobs import FitContext, FitResult, Job, SetScores, Shared
+from cvkit.execution.jobs import FitContext, FitResult, Job, SetScores, Sharing
 from cvkit.execution.scoring import SetScorer, candidate_blocks, fail
 from cvkit.execution.stages import Attempt, Stage
 from cvkit.execution.unions import Union
 from cvkit.metrics.functions import ScoreTypeError
 from cvkit.planning.plan import Branch, Node, Plan, restrict
-from cvkit.shortcuts.base import Role, Shortcut, Submodels, TrainingData
+from cvkit.shortcuts.base import Role, Shared, Shortcut, Submodels, TrainingData
 from cvkit.shortcuts.ordinary import ORDINARY
 from cvkit.utils.estimators import takes_offset
 from cvkit.utils.lazy import once
@@ -37,6 +37,12 @@ def run_job(context: FitContext, job: Job, plan: Plan) -> Iterator[FitResult]:
             else:
                 yield from walk.finals(reached, outcome)
             del outcome
+
+
+def _facts(node: Node, models: Submodels) -> tuple[Sharing, ...]:
+    unused = {name: None for member in models.members for name in node.branches[member].unused}
+    facts = *((Shared.UNUSED, name) for name in unused), *models.facts
+    return tuple(Sharing(node.name, kind, name) for kind, name in facts)
 
 
 class _Walk:
@@ -122,9 +128,8 @@ class _Walk:
             for keyword, name in context.offsets.items()
             if takes_offset(step.build(), keyword)
         }
-        data = replace(
-            self.data(node, stage), prepared=context.prepared.get(node.key), offsets=offsets
-        )
+        prepared, data = context.prepared.get(node.key), self.data(node, stage)
+        data = replace(data, prepared=prepared, offsets=offsets, redraw=context.redraw)
         error, served = None, set[int]()
         if node.shortcut is not ORDINARY:
             shared = stage.noting(node, Shared.SHORTCUT, node.shortcut.shares)
@@ -152,6 +157,7 @@ class _Walk:
         for fitted in attempt:
             models, candidates = stage.finished(fitted, node)
             seconds, n_fits = stage.seconds + attempt.seconds / len(candidates), models.n_fits
+            sharing = stage.sharing + _facts(node, fitted)
             scorers = [self._scorer(i, node, stage, models) for i in range(len(self.scorers))]
             for block in candidate_blocks(self.context, len(candidates), most_rows):
                 try:
@@ -162,7 +168,7 @@ class _Walk:
                     return error
                 served.update(candidates[block].tolist())
                 seen = (self.context.inspect(models.estimator),) if self.context.inspect else ()
-                facts = seconds, n_fits, stage.sharing, seen, stage.crashes
+                facts = seconds, n_fits, sharing, seen, stage.crashes
                 yield FitResult(self.job.index, candidates[block], sets, *facts)
                 n_fits = 0
         return attempt.error

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from enum import Enum, auto
+from enum import Enum
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,6 +12,7 @@ from cvkit.metrics.bound import BoundMetric, Scores
 from cvkit.metrics.target import Target
 from cvkit.planning.candidates import Candidate
 from cvkit.planning.plan import Plan
+from cvkit.shortcuts.base import Shared
 from cvkit.splitters.splits import Folds, Split
 from cvkit.utils.types import Array, Data, Estimator, MetricName, Params
 
@@ -42,6 +43,8 @@ class FitContext:
     offsets: Mapping[str, str] = field(default_factory=dict)
     """For each keyword that predicting needs, its name among the fit parameters."""
     keep: bool = False
+    redraw: bool = False
+    """Whether seeded estimators may share work as unseeded ones do."""
     raise_errors: bool = False
     inspect: Callable[[Any], Any] | None = None
     prepared: Mapping[int, Any] = field(default_factory=dict)
@@ -92,14 +95,6 @@ class SetScores:
         scores = {name: one.select(columns) for name, one in self.scores.items()}
         responses = {method: array[:, columns] for method, array in self.responses.items()}
         return replace(self, scores=scores, responses=responses)
-
-
-class Shared(Enum):
-    PREFIX = auto()
-    SHORTCUT = auto()
-    LEAVE_ONE_OUT = auto()
-    DECLINED = auto()
-    CRASHED = auto()
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from cvkit.execution.failures import Failure
-from cvkit.execution.jobs import Shared, Sharing
+from cvkit.execution.jobs import Sharing
 from cvkit.metrics.target import Target
 from cvkit.planning.plan import Node
-from cvkit.shortcuts.base import Declined, Role, Step, Submodels, TrainingData
+from cvkit.shortcuts.base import Declined, Role, Shared, Step, Submodels, TrainingData
 from cvkit.shortcuts.ordinary import fit_transform
 from cvkit.shortcuts.wrappers import Finish, thresholded, transform_target
 from cvkit.utils.lazy import once

@@ -2,7 +2,7 @@
 
 import sys
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from socket import gethostname
@@ -41,10 +41,10 @@ def divide(jobs: Iterable[Task], n_jobs: int, plan: Sequence[Node], workers: int
     shares = [np.concatenate(roots[share::n_shares]) for share in range(n_shares)]
     atoms = np.empty(sum(map(len, roots)), dtype=np.intp)
     for _, node in leaves(plan):
+        parts: dict[Hashable, int] = {}
         for branch in node.branches:
-            atoms[list(branch.candidates)] = (
-                branch.candidates[0] if node.shortcut.divisible else node.key
-            )
+            part = node.shortcut.part(branch.step)
+            atoms[list(branch.candidates)] = parts.setdefault(part, branch.candidates[0])
     n_tasks = n_jobs * n_shares
     n_last = n_tasks % workers
     for position, task in enumerate(jobs):

@@ -46,10 +46,15 @@ class Link:
     """A union's branches."""
     refusal: str | None = None
     """Why a composite is one link."""
+    unused: frozenset[str] = frozenset()
+    """Settings that do not tell it from others, because they have no effect."""
 
     @property
     def settings(self) -> frozenset[tuple[str, Hashable]]:
-        return frozenset((name, value_key(value)) for name, value in self.step.changes.items())
+        return frozenset(
+            (name, ... if name in self.unused else value_key(value))
+            for name, value in self.step.changes.items()
+        )
 
     @property
     def key(self) -> Hashable:

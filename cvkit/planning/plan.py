@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 from cvkit.planning.chains import Chain, Link
-from cvkit.shortcuts.base import Role, Shortcut, Step
+from cvkit.shortcuts.base import Role, Shortcut, Step, differing
 from cvkit.shortcuts.ordinary import ORDINARY
 from cvkit.shortcuts.registry import find_shortcut
+from cvkit.shortcuts.unused import unused_settings
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class Branch:
     """One for each candidate, if they put thresholds on a final step."""
     variants: Mapping[str, int] = field(default_factory=dict)
     """For each part of a union, which chain of the node's plan for that part."""
+    unused: tuple[str, ...] = ()
+    """Parameters in which its candidates differ to no effect."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,13 @@ Plan: TypeAlias = tuple[Node, ...]
 
 def make_plan(chains: Iterable[Chain], *, refusal: str | None = None) -> Plan:
     """Arrange the candidates. With a `refusal`, prefixes are shared but no shortcut is used."""
-    return _nodes(list(enumerate(chains)), 0, refusal)
+    return _nodes(list(enumerate(chains if refusal else map(_mark_unused, chains))), 0, refusal)
+
+
+def _mark_unused(chain: Chain) -> Chain:
+    *before, last = chain.links
+    unused = unused_settings(last.step)
+    return replace(chain, links=(*before, replace(last, unused=unused))) if unused else chain
 
 
 def _nodes(chains: Sequence[tuple[int, Chain]], depth: int, refusal: str | None) -> Plan:
@@ -78,8 +87,8 @@ def _nodes(chains: Sequence[tuple[int, Chain]], depth: int, refusal: str | None)
         shortcut, varies, _ = _shortcut(link, refusal)
         fixed = frozenset(item for item in link.settings if item[0] not in varies)
         together = shortcut is not ORDINARY or link.parts
-        key = (link.origin, fixed, chain.pairwise, chain.threshold is None) if together else index
-        groups.setdefault(key, []).append(members)
+        key = link.origin, shortcut, fixed, chain.pairwise, chain.threshold is None
+        groups.setdefault(key if together else index, []).append(members)
     return tuple(_node(group, depth, refusal) for group in groups.values())
 
 
@@ -104,7 +113,9 @@ def _node(group: Sequence[Sequence[tuple[int, Chain]]], depth: int, refusal: str
         last = depth == len(members[0][1].links) - 1
         children = () if last else _nodes(members, depth + 1, refusal)
         thresholds = tuple(c.threshold.step for _, c in members if last and c.threshold)
-        branches.append(Branch(link.step, tuple(i for i, _ in members), children, thresholds, own))
+        unused = differing([chain.links[depth].step for _, chain in members], sorted(link.unused))
+        candidates = tuple(index for index, _ in members)
+        branches.append(Branch(link.step, candidates, children, thresholds, own, tuple(unused)))
     shortcut, _, reason = _shortcut(links[0], refusal)
     return Node(
         key,
@@ -131,7 +142,7 @@ def restrict(nodes: Sequence[Node], wanted: Container[int]) -> Plan:
                 thresholds = tuple(branch.thresholds[i] for i in own if branch.thresholds)
                 children = restrict(branch.children, wanted)
                 branches.append(
-                    Branch(branch.step, candidates, children, thresholds, branch.variants)
+                    replace(branch, candidates=candidates, children=children, thresholds=thresholds)
                 )
         if branches:
             kept.append(replace(node, branches=tuple(branches)))

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterator
 
-from cvkit.execution.jobs import Shared
 from cvkit.metrics.bound import Aggregation
 from cvkit.report.display import Layout, Report, count, interval, number
 from cvkit.report.notes import list_notes
 from cvkit.report.splitting import why_these_splits
 from cvkit.results.records import Correction, Method, MetricResult, SearchResult, Selection
+from cvkit.shortcuts.base import Shared
 from cvkit.utils.text import show_candidate
 
 FEWEST_UNITS = 5
@@ -32,6 +32,11 @@ SHARINGS = {
     Shared.LEAVE_ONE_OUT: "one fit for all leave-one-out splits",
     Shared.DECLINED: "fitted separately, because {}",
     Shared.CRASHED: "fitted separately, because the shared fit raised {}",
+    Shared.UNUSED: "{} made no difference where the other settings leave it unused",
+    Shared.NOT_REACHED: "some values of {} gave the very same fit",
+    Shared.CUT: "one deep tree was cut for every {}",
+    Shared.SEEDED: 'the seed keeps one deep tree from serving every {}; shortcuts="redraw" would '
+    "share it",
 }
 
 

@@ -9,7 +9,7 @@ from dataclasses import fields
 from enum import Enum
 from typing import Any
 
-from cvkit.execution.jobs import Rows, SetScores, Shared, Sharing
+from cvkit.execution.jobs import Rows, SetScores, Sharing
 from cvkit.inference.optimism import OptimismEstimate
 from cvkit.metrics.bound import Aggregation, Pooling
 from cvkit.metrics.scorers import LossScale
@@ -25,6 +25,7 @@ from cvkit.results.records import (
     SplitFacts,
     WorkFacts,
 )
+from cvkit.shortcuts.base import Shared
 from cvkit.splitters.choice import Basis, SplitReason
 from cvkit.splitters.order import RowOrder
 from cvkit.splitters.splits import Split

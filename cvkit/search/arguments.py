@@ -35,7 +35,7 @@ RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     ),
     "confidence_level": (lambda v: isinstance(v, Real) and 0 < float(v) < 1, "between 0 and 1"),
     "race": FLAG,
-    "shortcuts": FLAG,
+    "shortcuts": (lambda v: _flag(v) or _one_of("redraw")[0](v), "True, False or 'redraw'"),
     "keep_predictions": FLAG,
     "return_train_score": FLAG,
     "checkpoint": (lambda v: v is None or isinstance(v, str | os.PathLike), "a folder's path"),

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from cvkit.execution.checkpoint import Checkpoint
-from cvkit.execution.jobs import FitContext, Rows, SetName, Shared, Sharing
+from cvkit.execution.jobs import FitContext, Rows, SetName, Sharing
 from cvkit.execution.progress import Progress
 from cvkit.execution.workers import Runner
 from cvkit.metrics.bound import Aggregation, BoundMetric
@@ -21,6 +21,7 @@ from cvkit.search.grid import Grid, Strategy
 from cvkit.search.problem import SearchProblem
 from cvkit.search.race import Race, Revival
 from cvkit.search.table import ScoreTable, SetTable, bytes_needed
+from cvkit.shortcuts.base import Shared
 from cvkit.splitters.splits import Splits
 from cvkit.utils.memory import check_available
 from cvkit.utils.notices import catch_notices, show_notices

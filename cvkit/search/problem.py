@@ -49,7 +49,7 @@ class SearchProblem:
     splitter: CrossValidator
     reason: SplitReason
     resampling: Resampling
-    shortcuts: bool
+    shortcuts: bool | str
 
     @property
     def metrics(self) -> Mapping[MetricName, BoundMetric]:
@@ -78,7 +78,7 @@ def make_problem(
     deciding: MetricName = None,
     aggregate: str = "auto",
     cv: Any = None,
-    shortcuts: bool = True,
+    shortcuts: bool | str = True,
     seed: int = 0,
     fit_extras: Params | None = None,
 ) -> SearchProblem:
@@ -131,6 +131,7 @@ def make_problem(
     context = FitContext(
         estimator, candidates, plan, X, target, fit_params, {Rows.TEST: metrics}, offsets
     )
+    context = replace(context, redraw=shortcuts == "redraw")
     return SearchProblem(context, scorers, deciding, splitter, reason, resampling, shortcuts)
 
 

@@ -1,6 +1,6 @@
 """What a shortcut is given, and what it gives back."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property
@@ -15,6 +15,7 @@ from cvkit.metrics.target import Target
 from cvkit.shortcuts.parameters import Parameters
 from cvkit.splitters.splits import Split, Splits
 from cvkit.utils.identity import class_of
+from cvkit.utils.private import validate_parameters
 from cvkit.utils.rows import private_copy, take
 from cvkit.utils.types import Array, Data, Estimator, Params
 
@@ -36,6 +37,24 @@ class Role(Enum):
     TARGET = auto()
     """It transforms y for the steps after it, and their predictions back."""
     FINAL = auto()
+
+
+class Shared(Enum):
+    """What can be said about the work that candidates shared."""
+
+    PREFIX = auto()
+    SHORTCUT = auto()
+    LEAVE_ONE_OUT = auto()
+    DECLINED = auto()
+    CRASHED = auto()
+    UNUSED = auto()
+    """Candidates differed only in a parameter that their other settings leave unused."""
+    NOT_REACHED = auto()
+    """Candidates differed only in a limit that the fit did not reach."""
+    CUT = auto()
+    """Deep trees were cut to serve stricter limits."""
+    SEEDED = auto()
+    """They would have been, but for a seed."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +98,15 @@ class Step:
         """The responses that it will have once fitted."""
         return methods_of(self.build())
 
+    @cached_property
+    def valid(self) -> bool:
+        """Whether a scikit-learn estimator accepts each of its settings, taken alone."""
+        try:
+            validate_parameters(self.build())
+        except ValueError:
+            return False
+        return True
+
     def refusal(self, parameters: Parameters) -> str | None:
         return parameters.refusal(type(self.template), self.defaults, self.changes)
 
@@ -116,6 +144,8 @@ class TrainingData:
     """Whether an earlier fit has shown the settings to be valid."""
     offsets: Mapping[str, Any] = field(default_factory=dict)
     """Keywords that the final estimator needs in order to predict, for all rows of the data."""
+    redraw: bool = False
+    """Whether a seeded estimator may be served by another draw from the same distribution."""
 
     @cached_property
     def X(self) -> Any:
@@ -150,6 +180,8 @@ class Submodels:
     estimator: Estimator | None = None
     ordinary: bool = False
     """Whether this is one real fit, with the result in `estimator`."""
+    facts: Sequence[tuple[Shared, str]] = ()
+    """For the summary, each with the parameter that it concerns."""
 
     def repeated(self, counts: Array) -> "Submodels":
         """Each member as many times as it has candidates."""
@@ -202,8 +234,10 @@ class Shortcut:
     """What is shared, for the summary and the manual."""
     fewest = 2
     """The smallest group for which it pays: 1 or 2."""
-    divisible = False
-    """Whether a group's work is mostly per candidate, so that workers can divide it."""
+
+    def part(self, step: Step) -> Hashable:
+        """Workers may divide a group, but steps of the same part stay together."""
+        return None
 
     def refusal(self, step: Step) -> str | None:
         """Why these values of the parameters that it understands cannot be served, if so."""
@@ -248,6 +282,11 @@ def is_amount(value: Any) -> bool:
 
 def methods_of(estimator: Estimator) -> frozenset[str]:
     return frozenset(name for name in METHODS if hasattr(estimator, name))
+
+
+def differing(steps: Sequence[Step], parameters: Iterable[str]) -> list[str]:
+    """Those of the parameters in which the steps are not all alike."""
+    return [name for name in parameters if len({repr(step[name]) for step in steps}) > 1]
 
 
 def weights_of(data: TrainingData) -> Array | None:

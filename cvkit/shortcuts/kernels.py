@@ -1,6 +1,6 @@
 """Kernel machines: distances shared across gamma, and the kernel across the penalties."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import partial
 from numbers import Real
 from typing import ClassVar
@@ -47,7 +47,9 @@ class Kernels(Shortcut):
         ),
     }
     shares = "one distance matrix for every gamma, and one kernel for every C or alpha"
-    divisible = True
+
+    def part(self, step: Step) -> Hashable:
+        return id(step)
 
     def refusal(self, step: Step) -> str | None:
         kernel, gamma, ridge = step["kernel"], step["gamma"], _is_ridge(step)

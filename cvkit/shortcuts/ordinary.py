@@ -1,6 +1,6 @@
 """The group of one: fit the estimator itself."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from sklearn import config_context
 
@@ -49,3 +49,13 @@ def fit_transform(step: Step, transformer: Estimator, data: TrainingData) -> Dat
     if hasattr(transformer, "fit_transform"):
         return data.call(step, transformer.fit_transform)
     return data.call(step, transformer.fit).transform(step.lend(data.X))
+
+
+def answered_by(models: Mapping[int, Estimator], step: Step) -> Submodels:
+    """Members that each have a fitted estimator, which one fit gave."""
+    fitted = list(models.values())
+
+    def on(X: Data, rows: Array) -> Respond:
+        return lambda method, members: [getattr(m, method)(step.lend(X)) for m in fitted[members]]
+
+    return Submodels(list(models), methods_of(fitted[0]), on, getattr(fitted[0], "classes_", None))

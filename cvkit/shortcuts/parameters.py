@@ -24,9 +24,9 @@ class Parameters:
 
     def refusal(self, kind: type, *settings: Mapping[str, Any]) -> str | None:
         """Why the settings cannot be served, if so. Later mappings prevail."""
-        others = {k: v for one in settings for k, v in one.items() if k not in self.understood}
-        for name, value in others.items():
-            if not _same(value, defaults_of(kind).get(name)):
+        for name, value in {k: v for one in settings for k, v in one.items()}.items():
+            understood = name.partition("__")[0] in self.understood
+            if not understood and not _same(value, defaults_of(kind).get(name)):
                 return f"{name} is served only at its default"
         return None
 

@@ -5,13 +5,16 @@ from collections.abc import Collection
 from cvkit.shortcuts.base import Shortcut, Step
 from cvkit.shortcuts.bayes import Bayes
 from cvkit.shortcuts.boosting import Boosting
-from cvkit.shortcuts.forests import Forests
+from cvkit.shortcuts.ensembles import Ensembles
+from cvkit.shortcuts.iterations import Iterations, Networks
 from cvkit.shortcuts.kernels import Kernels
 from cvkit.shortcuts.lasso import Lasso
 from cvkit.shortcuts.linear import Linear
+from cvkit.shortcuts.logistic import Logistic
 from cvkit.shortcuts.neighbours import Neighbours
 from cvkit.shortcuts.ordinary import ORDINARY
 from cvkit.shortcuts.pca import Components
+from cvkit.shortcuts.trees import Forests, Trees
 from cvkit.shortcuts.univariate import Univariate
 from cvkit.utils.identity import class_of, inherits
 
@@ -20,21 +23,30 @@ SHORTCUTS: tuple[Shortcut, ...] = (
     Linear(),
     Lasso(),
     Kernels(),
+    Logistic(),
     Forests(),
+    Trees(),
+    Ensembles(),
     Boosting(),
+    Networks(),
+    Iterations(),
     Bayes(),
     Univariate(),
     Components(),
 )
-SERVED = {name: shortcut for shortcut in SHORTCUTS for name in shortcut.types}
+SERVED = {name: shortcut for shortcut in reversed(SHORTCUTS) for name in shortcut.types}
+"""The first shortcut for each class. A later one gets what that refuses."""
 
 
 def find_shortcut(step: Step) -> tuple[Shortcut, Collection[str], str | None]:
     """The shortcut for a step, the parameters that may vary under it, and any refusal."""
-    name = class_of(step.template)
+    name, first_refusal = class_of(step.template), None
     if name not in SERVED:
         related = inherits(step.template, SERVED)
         return ORDINARY, (), "it is a subclass, which may behave differently" if related else None
-    shortcut = SERVED[name]
-    refusal = step.refusal(shortcut.types[name]) or shortcut.refusal(step)
-    return (ORDINARY, (), refusal) if refusal else (shortcut, shortcut.types[name].varies, None)
+    for shortcut in (one for one in SHORTCUTS if name in one.types):
+        refusal = step.refusal(shortcut.types[name]) or shortcut.refusal(step)
+        if not refusal:
+            return shortcut, shortcut.types[name].varies, first_refusal
+        first_refusal = first_refusal or refusal
+    return ORDINARY, (), first_refusal

@@ -1,9 +1,17 @@
-"""Every use of scikit-learn's private API, and whatever depends on its version."""
+"""Every use of scikit-learn's and scipy's private API, and whatever depends on their versions.
 
-from collections.abc import Callable
+What only a shortcut needs is imported where it is used, so that its loss costs only that shortcut.
+"""
+
+from collections.abc import Callable, Collection
+from copy import deepcopy
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
+import numpy as np
 import sklearn
+from scipy.sparse import issparse
+from sklearn.base import is_classifier
 from sklearn.metrics import make_scorer
 from sklearn.utils import _safe_indexing
 from sklearn.utils.fixes import parse_version
@@ -66,3 +74,151 @@ def diagram_block(key: str, shown: Estimator) -> Any:
 
     names = [f"{key}: {type(shown).__name__}"]
     return _VisualBlock("parallel", [shown], names=names, name_details=[str(shown)])
+
+
+class TreeBuilder:
+    """The compiled tree builder, with the settings of a tree that was fitted on the same data."""
+
+    def __init__(self, fitted: Estimator, X: Any, y: Array) -> None:
+        from sklearn.tree import _classes
+
+        self._api, self._fitted, self._X, self._y = _classes, fitted, X, y
+        self._missing = fitted._compute_missing_values_in_feature_mask(X)
+        self._shape = fitted.tree_.__reduce__()[1]
+        splitters = _classes.SPARSE_SPLITTERS if issparse(X) else _classes.DENSE_SPLITTERS
+        self._splitter, labelled = splitters[fitted.splitter], is_classifier(fitted)
+        self._criterion = (_classes.CRITERIA_CLF if labelled else _classes.CRITERIA_REG)[
+            fitted.criterion
+        ]
+        self._sizes = y.shape[1], np.array(fitted.tree_.n_classes) if labelled else len(y)
+        signs = fitted.monotonic_cst
+        self._signs = (
+            None if signs is None else np.array(signs, np.int8) * np.int8(1 - 2 * labelled)
+        )
+
+    def grow(
+        self,
+        seed: int,
+        weight: Array | None,
+        depth: int,
+        split: int,
+        leaf: int,
+        features: int,
+        leaves: int | None,
+    ) -> Any:
+        """`seed` is the one number that the splitter would draw from its random state."""
+        least = self._fitted.min_weight_fraction_leaf
+        least = least and least * (len(self._y) if weight is None else weight.sum())
+        state, criterion = SimpleNamespace(randint=lambda *_: seed), self._criterion(*self._sizes)
+        splitter = self._splitter(criterion, features, leaf, least, state, self._signs)
+        common, gain = (splitter, split, leaf, least, depth), self._fitted.min_impurity_decrease
+        if leaves is None:
+            builder = self._api.DepthFirstTreeBuilder(*common, gain)
+        else:
+            builder = self._api.BestFirstTreeBuilder(*common, leaves, gain)
+        tree = self._api.Tree(*self._shape)
+        builder.build(tree, self._X, self._y, weight, self._missing)
+        return tree
+
+    def prune(self, tree: Any, alpha: float) -> Any:
+        if not alpha:
+            return tree
+        pruned = self._api.Tree(*self._shape)
+        self._api._build_pruned_tree_ccp(pruned, tree, alpha)
+        return pruned
+
+
+def bootstrap_of(
+    forest: Estimator, weight: Array | None
+) -> tuple[int | None, Array | None, Array | None]:
+    """How many rows each tree of a fitted forest draws, their weights, and their chances.
+
+    Older releases weight the rows that were drawn. Newer ones draw by weight instead.
+    """
+    n_drawn, own = forest._n_samples_bootstrap, getattr(forest, "_sample_weight", None)
+    if own is None:
+        return n_drawn, weight, None
+    return (
+        (None, np.array(own, dtype=float), None)
+        if n_drawn is None
+        else (n_drawn, None, own / own.sum())
+    )
+
+
+def keep_epochs(network: Estimator, epochs: Collection[int]) -> dict[int, Any]:
+    """A dict that fitting will fill with the coefficients and intercepts after those epochs."""
+    kept, after_epoch = {}, network._update_no_improvement_count
+
+    def record(*arguments: Any) -> None:
+        after_epoch(*arguments)
+        if network.n_iter_ in epochs and network.early_stopping:
+            kept[network.n_iter_] = deepcopy((network._best_coefs, network._best_intercepts))
+        elif network.n_iter_ in epochs:
+            kept[network.n_iter_] = deepcopy((network.coefs_, network.intercepts_))
+
+    network._update_no_improvement_count = record
+    return kept
+
+
+def logistic_loss(
+    y: Array, weight: Array | None, n_classes: int
+) -> Callable[[Array], tuple[float, Array]]:
+    """From scores to the summed loss and its slope in each. The next call overwrites the slopes."""
+    from sklearn._loss.loss import HalfBinomialLoss, HalfMultinomialLoss
+
+    loss = HalfBinomialLoss() if n_classes == 2 else HalfMultinomialLoss(n_classes=n_classes)
+    compiled, weight = loss.closs.loss_gradient, None if weight is None else np.array(weight)
+    losses, slopes = np.empty(len(y)), np.empty(len(y) if n_classes == 2 else (len(y), n_classes))
+
+    def evaluate(scores: Array) -> tuple[float, Array]:
+        compiled(y, scores, weight, losses, slopes, 1)
+        return losses.sum(), slopes
+
+    return evaluate
+
+
+class Lbfgs:
+    """scipy's L-BFGS routine from zero, set as LogisticRegression sets it. The caller evaluates."""
+
+    MEMORY, MOST_TRIALS, MOST_VALUES, TOLERANCE_IN_EPS = 10, 50, 15_000, 64.0
+    NEW_POINT, NEEDS_VALUE, CONVERGED = 1, 3, 4
+
+    def __init__(self, size: int, tol: float, limits: Collection[int]) -> None:
+        from scipy.optimize import _lbfgsb_py
+
+        self.point, self.iterations, self._n_values = np.zeros(size), 0, 0
+        self._limits, self._value = limits, (0.0, np.zeros(size))
+        self._kept: dict[int, Array] = {}
+        self._step, memory = _lbfgsb_py._lbfgsb.setulb, self.MEMORY
+        integer = np.int64 if getattr(_lbfgsb_py, "HAS_ILP64", False) else np.int32
+        self._bounds = np.zeros(size), np.zeros(size), np.zeros(size, integer)
+        self._task = np.zeros(2, integer)
+        work = np.zeros((2 * memory + 5) * size + (11 * memory + 8) * memory)
+        state = np.zeros(4, integer), np.zeros(44, integer), np.zeros(29)
+        self._rest = (
+            *(self.TOLERANCE_IN_EPS, tol, work, np.zeros(3 * size, integer), self._task),
+            *(*state, self.MOST_TRIALS, np.zeros(2, integer)),
+        )
+
+    def needs_value(self) -> bool:
+        """Advance until the objective is needed at `point`. False once the run is over."""
+        while True:
+            self._step(self.MEMORY, self.point, *self._bounds, *self._value, *self._rest)
+            if self._task[0] != self.NEW_POINT:
+                return bool(self._task[0] == self.NEEDS_VALUE)
+            self.iterations += 1
+            if self.iterations in self._limits:
+                self._kept[self.iterations] = self.point.copy()
+            if len(self._kept) == len(self._limits) or self._n_values > self.MOST_VALUES:
+                return False
+
+    def tell(self, value: float, gradient: Array) -> None:
+        self._value, self._n_values = (value, gradient), self._n_values + 1
+
+    def after(self, limit: int) -> Array:
+        """The solution under one of the limits on iterations."""
+        return self._kept.get(limit, self.point)
+
+    @property
+    def converged(self) -> bool:
+        return bool(self._task[0] == self.CONVERGED)

@@ -4,6 +4,8 @@ from importlib import import_module
 
 import numpy as np
 from sklearn.feature_selection import f_regression
+from sklearn.linear_model import LinearRegression
+from sklearn.naive_bayes import GaussianNB
 from sklearn.utils import all_estimators
 
 ESTIMATORS = dict(all_estimators())
@@ -20,6 +22,12 @@ VARIED = {
     "coef0": [0.5, 1],
     "n_estimators": [6, 1, 3],
     "max_iter": [4, 1, 3],
+    "max_depth": [None, 2, 30],
+    "min_samples_split": [2, 9, 0.3],
+    "min_samples_leaf": [1, 0.06],
+    "max_features": ["sqrt", "log2", 0.8],
+    "max_leaf_nodes": [None, 3, 7],
+    "ccp_alpha": [0.0, 0.02, 0.1],
     "k": [1, 3, "all"],
     "percentile": [30, 60, 100],
     "n_components": [1, 3, 0.8, None],
@@ -50,7 +58,19 @@ OTHER = {
     **dict.fromkeys(["random_state", "seed", "bagging_seed", "feature_fraction_seed"], 3),
     **dict.fromkeys(["num_threads", "nthread", "p", "subsample_freq", "bagging_freq"], 1),
     **dict.fromkeys(["monotonic_cst"], SIGNS),
+    **dict.fromkeys(["beta_1", "beta_2", "momentum", "power_t", "epsilon", "C"], 0.4),
+    **dict.fromkeys(["batch_size", "max_fun", "intercept_scaling"], 9),
+    **dict.fromkeys(["nesterovs_momentum", "shuffle"], False),
+    "activation": "tanh",
     "algorithm": "ball_tree",
+    "bootstrap_features": True,
+    "dual": True,
+    "hidden_layer_sizes": (4, 3),
+    "l1_ratio": 0.0,
+    "learning_rate_init": 0.1,
+    "multi_class": "crammer_singer",
+    "penalty": "l1",
+    "splitter": "random",
     "bagging_fraction": {"bagging_fraction": 0.5, "bagging_freq": 1},
     "booster": "gbtree",
     "boosting_type": "goss",
@@ -61,6 +81,7 @@ OTHER = {
     "decision_function_shape": "ovo",
     "device": "cpu",
     "early_stopping": {"early_stopping": True, "n_iter_no_change": 1, "learning_rate": 1.0},
+    "estimator": LinearRegression(),
     "eval_metric": "rmse",
     "feature_types": ["q"] * 5,
     "feature_weights": {"feature_weights": np.arange(1.0, 6), "colsample_bynode": 0.5},
@@ -102,6 +123,14 @@ BY_CLASS = {
     "ExtraTrees": {"bootstrap": True, "n_jobs": None},
     "Classifier": {"criterion": "entropy", "loss": "log_loss"},
     "Regressor": {"criterion": "absolute_error", "loss": "absolute_error"},
+    "AdaBoostRegressor": {"loss": "square"},
+    "AdaBoostClassifier": {"estimator": GaussianNB()},
+    "BaggingClassifier": {"estimator": GaussianNB()},
+    "LinearSVC": {"loss": "hinge"},
+    "LinearSVR": {"loss": "squared_epsilon_insensitive"},
+    "Logistic": {"penalty": "l2", "solver": "lbfgs"},
+    "MLP": {"learning_rate": {"learning_rate": "adaptive", "solver": "sgd"}, "solver": "sgd"},
+    "MLPRegressor": {"loss": "squared_error"},
     "GradientBoosting": {"criterion": "squared_error"},
     "LGBM": {"metric": "l1", "monotone_constraints": SIGNS},
     "LGBMClassifier": {"objective": "binary"},

@@ -43,12 +43,20 @@ VARIANTS = {
         {"subsample": 0.5, "min_child_weight": 2},
         {"colsample_bytree": 0.3, "colsample_bynode": 0.5, "gamma": 3, "reg_alpha": 2},
     ],
+    "RandomForestClassifier": [
+        {"class_weight": "balanced"},
+        {"class_weight": "balanced_subsample"},
+        {"class_weight": "balanced_subsample", "bootstrap": False},
+    ],
     "RandomForest": [{"max_samples": 0.6}],
+    "DecisionTreeClassifier": [{"class_weight": "balanced"}, {"splitter": "random"}],
+    "Logistic": [{"class_weight": "balanced"}, {"fit_intercept": False}],
+    "MLP": [{"solver": "sgd"}, {"shuffle": False}],
     "PCA": [{"whiten": True}, {"svd_solver": "covariance_eigh"}],
 }
 KINDS = [
     *("plain", "ties", "duplicates", "collinear", "constant", "offset", "float32", "weights"),
-    "zero weights",
+    *("zero weights", "missing"),
     *("rare", "wide", "sparse", "frame", "outputs", "outlier", "bootstrap", "leave-one-out"),
 ]
 
@@ -62,6 +70,7 @@ DECLINES = {
     "sklearn.SVC": {"offset", "zero weights"},
     "sklearn.SVR": {"offset", "zero weights"},
     "sklearn.KernelRidge": {"offset", "float32"},
+    "sklearn.LogisticRegression": {"float32"},
     "sklearn.PCA": {"sparse"},
 }
 """The kinds of data that a shortcut is not meant to serve. It has to serve all the others."""
@@ -80,6 +89,8 @@ def awkward(kind, classifier, rng):
         X[:, 2] = X[:, 0] - 2 * X[:, 1]
     if kind == "constant":
         X[:, 3], X[1:, 4] = 0.1, 0
+    if kind == "missing":
+        X[rng.random(X.shape) < 0.1] = np.nan
     if kind == "outlier":
         X[0, 0] = 1e3
     if kind == "rare" and classifier:
@@ -95,12 +106,20 @@ def awkward(kind, classifier, rng):
     return X, y
 
 
+def draw_grid(name, model, rng):
+    """All the parameters that may vary, or three of them."""
+    keys = [key for key in SERVED[name].types[name].varies if key in model.get_params()]
+    keys = [key for key in keys if model.get_params()[key] != "deprecated"]
+    keys = keys if len(keys) < 5 else [keys[0], *rng.choice(keys[1:], 2, replace=False)]
+    return {f"m__{key}": list(dict.fromkeys(VARIED[key])) for key in keys}
+
+
 def search_for(name, kind, rng, settings=None):
     """A search of the served class on one kind of data, plain or with another setting drawn."""
     model = build(name)
     variants = next((v for key, v in VARIANTS.items() if name.split(".")[1].startswith(key)), [])
     model.set_params(**(settings or {}) if kind == "plain" else rng.choice([{}, *variants]))
-    grid = {f"m__{key}": VARIED[key] for key in SERVED[name].types[name].varies}
+    grid = draw_grid(name, model, rng)
     steps = [("m", model)] + [("last", LinearRegression())] * (not hasattr(model, "predict"))
     if kind not in ("sparse", "offset") and rng.random() < 0.3:
         steps.insert(0, ("scale", StandardScaler()))

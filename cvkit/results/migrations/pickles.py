@@ -7,7 +7,7 @@ from importlib import import_module
 from types import ModuleType, SimpleNamespace
 from typing import Any, TypeVar
 
-from cvkit.execution.jobs import Rows, SetScores, Shared, Sharing
+from cvkit.execution.jobs import Rows, SetScores, Sharing
 from cvkit.inference.optimism import OptimismEstimate
 from cvkit.metrics.bound import Aggregation, Pooling
 from cvkit.metrics.scorers import LossScale
@@ -23,6 +23,7 @@ from cvkit.results.records import (
     SplitFacts,
     WorkFacts,
 )
+from cvkit.shortcuts.base import Shared
 from cvkit.splitters.choice import Basis, SplitReason
 from cvkit.splitters.order import RowOrder
 from cvkit.utils.text import show_candidate

@@ -1,0 +1,49 @@
+"""AdaBoost and bagging: the first m members of an ensemble are the ensemble of m members."""
+
+from collections.abc import Iterator, Sequence
+from copy import copy
+from typing import ClassVar
+
+from cvkit.shortcuts.base import Shortcut, Step, Submodels, TrainingData, is_count
+from cvkit.shortcuts.ordinary import answered_by
+from cvkit.shortcuts.parameters import Parameters
+from cvkit.utils.types import Estimator
+
+FAMILIES = {
+    "AdaBoost": Parameters(
+        varies="n_estimators",
+        fixed="estimator learning_rate loss random_state",
+        declined="algorithm",
+    ),
+    "Bagging": Parameters(
+        varies="n_estimators",
+        fixed="bootstrap bootstrap_features estimator max_features max_samples n_jobs "
+        "random_state verbose warm_start",
+        declined="oob_score",
+    ),
+}
+BY_MEMBER = ("estimators_", "estimators_features_", "estimator_weights_")
+
+
+class Ensembles(Shortcut):
+    types: ClassVar = {
+        f"sklearn.{family}{kind}": parameters
+        for family, parameters in FAMILIES.items()
+        for kind in ("Classifier", "Regressor")
+    }
+    shares = "the largest ensemble, whose first members are each smaller one"
+
+    def refusal(self, step: Step) -> str | None:
+        return None if is_count(step["n_estimators"]) else "n_estimators is not a positive integer"
+
+    def fit(self, steps: Sequence[Step], data: TrainingData) -> Iterator[Submodels]:
+        largest = data.fit(max(steps, key=lambda step: step["n_estimators"]))
+        models = [_first(largest, step["n_estimators"]) for step in steps]
+        yield answered_by(dict(enumerate(models)), steps[0])
+
+
+def _first(ensemble: Estimator, size: int) -> Estimator:
+    smaller = copy(ensemble)
+    parts = {name: value[:size] for name, value in vars(ensemble).items() if name in BY_MEMBER}
+    vars(smaller).update(parts, n_estimators=size)
+    return smaller
