@@ -1,4 +1,7 @@
-"""Scaling on a local Dask cluster, and the bytes that each task sends."""
+"""Scaling on a local Dask cluster, and the bytes that each task sends.
+
+Run `python -m benchmarks.cluster`.
+"""
 
 import pickle
 from time import process_time
@@ -8,9 +11,9 @@ from distributed import Client, LocalCluster
 from joblib import parallel_config
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
-from timing import duration, machine, print_table, race
-from workloads import classes
 
+from benchmarks.timing import duration, machine, print_table, race
+from benchmarks.workloads import classes
 from cvkit import CVTuner
 
 X, y = classes(10_000, 20)

@@ -1,4 +1,7 @@
-"""Nested cross-validation against a hand-made one, two workers, checkpoints, and fixed costs."""
+"""Nested cross-validation against a hand-made one, two workers, checkpoints, and fixed costs.
+
+Run `python -m benchmarks.overheads`.
+"""
 
 import subprocess
 import sys
@@ -13,15 +16,15 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
-from timing import duration, machine, print_table, race
-from workloads import classes, folds
 
+from benchmarks.timing import duration, machine, print_table, race
+from benchmarks.workloads import classes, folds
 from cvkit import CVTuner, HoldoutSplit
 
 TREE = DecisionTreeClassifier(random_state=0)
 IMPORT = (
     "import time, sklearn.model_selection, sklearn.pipeline\n"
-    "start = time.perf_counter(); {}; print(time.perf_counter() - start)"
+    "start = time.perf_counter(); import cvkit; print(time.perf_counter() - start)"
 )
 
 
@@ -97,10 +100,9 @@ def main():
             compare("one candidate, Ridge", "GridSearchCV", *one),
         ]
     print_table(["search", "baseline", "baseline's time", "CVTuner's", "ratio"], rows)
-    for statement in ("import cvkit", "from cvkit import CVTuner"):
-        command = [sys.executable, "-c", IMPORT.format(statement)]
-        seconds = median(float(subprocess.check_output(command)) for _ in range(5))
-        print(f"{statement} adds {duration(seconds)} to scikit-learn's import.")
+    command = [sys.executable, "-c", IMPORT]
+    seconds = median(float(subprocess.check_output(command)) for _ in range(5))
+    print(f"Importing cvkit adds {duration(seconds)} to scikit-learn's import.")
     print(machine())
 
 

@@ -18,6 +18,7 @@ from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from threadpoolctl import threadpool_limits
 
+from benchmarks.workloads import bundled
 from cvkit import CVTuner
 
 SPEED_TARGET, WINNER_TARGET = 2.5, 0.99
@@ -45,10 +46,6 @@ POLYNOMIALS = (
 """Wild candidates: on an extreme row, a high degree makes an enormous error."""
 
 
-def bundled(name):
-    return getattr(datasets, f"load_{name}")(return_X_y=True)
-
-
 def prepared(data, scoring, n_rows=None, seed=0):
     """Standardised features, and a standardised y for a regression, on a sample of the rows."""
     rows = np.random.default_rng(seed).permutation(len(data[1]))[:n_rows]
@@ -65,7 +62,7 @@ def workloads():
         "tree, digits": (TREE, ACCURACY, bundled("digits")),
         "tree, Friedman": (REGRESSION_TREE, MSE, friedman),
         "SVC, breast cancer": ((SVC(), KERNEL_GRID), ACCURACY, bundled("breast_cancer")),
-        "SVC, 600 digits": ((SVC(), KERNEL_GRID), ACCURACY, [a[:600] for a in bundled("digits")]),
+        "SVC, 600 digits": ((SVC(), KERNEL_GRID), ACCURACY, bundled("digits", 600)),
         "SVR, diabetes": ((SVR(), KERNEL_GRID), MSE, bundled("diabetes")),
         "SVR, Friedman": ((SVR(), KERNEL_GRID), MSE, friedman),
     }

@@ -1,4 +1,7 @@
-"""Time and peak memory of large searches. Each runs in a process of its own. Linux only."""
+"""Time and peak memory of large searches. Each runs in a process of its own.
+
+Run `python -m benchmarks.scale` on Linux.
+"""
 
 import re
 from concurrent.futures import ProcessPoolExecutor

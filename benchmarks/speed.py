@@ -1,7 +1,7 @@
 """Time CVTuner beside GridSearchCV and the fastest other peer, and check that the scores agree.
 
-python benchmarks/speed.py            # print the table
-python benchmarks/speed.py --write    # also update docs/speed.md and its chart
+python -m benchmarks.speed            # print the table
+python -m benchmarks.speed --write    # also update docs/speed.md and its chart
 """
 
 import argparse
@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 from sklearn.model_selection import GridSearchCV
 from threadpoolctl import threadpool_limits
-from timing import duration, machine, print_table, race
-from workloads import workloads
 
+from benchmarks.timing import duration, machine, print_table, race, times
+from benchmarks.workloads import workloads
 from cvkit import CVTuner
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -50,16 +50,12 @@ def draw(chosen, ratios, path):
     figure = Figure(figsize=(8.5, 6), layout="constrained")
     ax = figure.subplots()
     bars = ax.barh([w.name for w in chosen], np.array(ratios) - 1, left=1, color="#4c78a8")
-    ax.bar_label(bars, [show(ratio) for ratio in ratios], padding=3)
+    ax.bar_label(bars, [times(ratio) for ratio in ratios], padding=3)
     ax.set(xscale="log", xlim=(1, 3 * max(ratios)), xlabel="times as fast as GridSearchCV")
     ax.xaxis.set_major_formatter("{x:,.0f}×")
     ax.set_ylim(len(ratios) - 0.4, -0.6)
     ax.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, dpi=90)
-
-
-def show(ratio):
-    return f"{ratio:,.0f}×" if ratio >= 20 else f"{ratio:.1f}×" if ratio >= 3 else f"{ratio:.2f}×"
 
 
 def main():
@@ -78,9 +74,16 @@ def main():
             ratios.append(theirs / ours)
             aim = f"{workload.target:g}×" + " (missed)" * (ratios[-1] < workload.target)
             rows.append(
-                [workload.name, duration(theirs), duration(ours), show(ratios[-1]), aim, peer or ""]
+                [
+                    workload.name,
+                    duration(theirs),
+                    duration(ours),
+                    times(ratios[-1]),
+                    aim,
+                    peer or "",
+                ]
             )
-            print(f"{workload.name}: {show(ratios[-1])}", flush=True)
+            print(f"{workload.name}: {times(ratios[-1])}", flush=True)
     table = f"{print_table(HEADER, rows)}\n\nMeasured on {machine()}, one thread."
     if arguments.write:
         page = DOCS / "speed.md"

@@ -44,6 +44,11 @@ class Workload:
     """Other ways to do the same search: functions of the workload and a scratch folder."""
 
 
+def bundled(name, n_rows=None, **options):
+    X, y = getattr(datasets, f"load_{name}")(return_X_y=True, **options)
+    return X[:n_rows], y[:n_rows]
+
+
 def classes(n_rows, n_features):
     return datasets.make_classification(n_rows, n_features, n_informative=5, random_state=0)
 

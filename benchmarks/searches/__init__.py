@@ -1,0 +1,1 @@
+"""The sets of searches that `benchmarks.everyday` times. Each has `searches(full)` and `AIMS`."""
