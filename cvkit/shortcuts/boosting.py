@@ -1,7 +1,8 @@
 """Gradient boosting: the first m stages of a model are the model of m stages."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Set
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import Any, ClassVar
 
@@ -19,7 +20,7 @@ from cvkit.shortcuts.base import (
 )
 from cvkit.shortcuts.parameters import Parameters
 from cvkit.utils.identity import class_of
-from cvkit.utils.types import Array, Data
+from cvkit.utils.types import Array, Data, Estimator, Params
 
 FAMILIES = {
     "sklearn.GradientBoosting": Parameters(
@@ -49,73 +50,96 @@ FAMILIES = {
         "min_sum_hessian_in_leaf monotone_constraints num_threads path_smooth scale_pos_weight "
         "seed tweedie_variance_power verbose verbosity",
     ),
-    "xgboost.XGB": Parameters(
-        varies="n_estimators",
-        fixed="base_score booster colsample_bylevel colsample_bynode colsample_bytree device "
-        "enable_categorical eval_metric feature_types feature_weights gamma grow_policy missing "
-        "importance_type interaction_constraints learning_rate max_bin max_cat_threshold n_jobs "
-        "max_cat_to_onehot max_delta_step max_depth max_leaves min_child_weight multi_strategy "
-        "monotone_constraints num_parallel_tree objective random_state reg_alpha reg_lambda "
-        "sampling_method scale_pos_weight subsample tree_method validate_parameters verbosity "
-        "alpha eta huber_slope lambda nthread num_class seed tweedie_variance_power "
-        "use_label_encoder",
-        declined="callbacks early_stopping_rounds",
-    ),
 }
 FIT_KEYWORDS = {
     *("sample_weight", "base_margin", "init_score", "categorical_feature", "feature_name"),
     *("eval_set", "eval_X", "eval_y", "eval_metric", "verbose", "X_val", "y_val"),
 }
 """None of these makes a stage depend on how many will follow, as a callback could."""
+NO_LENGTH = "its number of stages is not a positive integer"
+REVISED = "its later stages change the earlier ones"
+
+
+def both_kinds(family: str, parameters: Parameters) -> dict[str, Parameters]:
+    return {f"{family}{kind}": parameters for kind in ("Classifier", "Regressor")}
 
 
 class Boosting(Shortcut):
-    """LightGBM and XGBoost are never imported here."""
+    """LightGBM is never imported here."""
 
     types: ClassVar = {
-        f"{family}{kind}": parameters
-        for family, parameters in FAMILIES.items()
-        for kind in ("Classifier", "Regressor")
+        name: parameters
+        for family in FAMILIES.items()
+        for name, parameters in both_kinds(*family).items()
     }
     shares = "the longest model, whose first stages are each shorter one"
 
     def refusal(self, step: Step) -> str | None:
         if not is_count(self._length(step)):
-            return "its number of stages is not a positive integer"
-        kind = step["boosting_type"] or step["booster"]
-        plain = kind in (None, "gbdt", "gbrt", "goss", "gbtree")
-        return None if plain else "its later stages change the earlier ones"
+            return NO_LENGTH
+        return None if step["boosting_type"] in (None, "gbdt", "gbrt", "goss") else REVISED
 
     def _length(self, step: Step) -> Any:
         return step[self.types[class_of(step.template)].varies[0]]
 
     def fit(self, steps: Sequence[Step], data: TrainingData) -> Iterator[Submodels]:
-        if others := data.params.keys() - FIT_KEYWORDS:
-            raise Declined(f"it has the fit parameter {min(others)}")
-        library = class_of(steps[0].template).partition(".")[0]
-        lengths = [int(self._length(step)) for step in steps]
+        check_keywords(data, FIT_KEYWORDS)
+        members, lengths = range(len(steps)), [int(self._length(step)) for step in steps]
         longest = steps[int(np.argmax(lengths))]
-        limits: list[dict[str, Any]]
-        if library == "lightgbm":
+        if class_of(longest.template).startswith("lightgbm."):
             model, kept = _fit_lightgbm(longest, data)
-            limits = [{"num_iteration": kept[length - 1]} for length in lengths]
-        else:
-            model = data.fit(longest)
-            limits = [{"iteration_range": (0, length)} for length in lengths]
+            yield cut_short(model, members, [{"num_iteration": kept[n - 1]} for n in lengths], data)
+            return
+        model = data.fit(longest)
 
-        def on(X: Data, rows: Array) -> Respond:
-            offsets = data.offsets_at(rows)
+        def respond(X: Data, method: str, block: slice) -> list[Any]:
+            if method == "predict_log_proba":
+                return [np.log(proba) for proba in respond(X, "predict_proba", block)]
+            return _staged(getattr(model, f"staged_{method}")(X), lengths[block], method)
 
-            def respond(method: str, members: slice) -> list[Any]:
-                if method == "predict_log_proba":
-                    return [np.log(proba) for proba in respond("predict_proba", members)]
-                if library == "sklearn":
-                    return _staged(getattr(model, f"staged_{method}")(X), lengths[members], method)
-                return [getattr(model, method)(X, **limit, **offsets) for limit in limits[members]]
+        classes = getattr(model, "classes_", None)
+        yield Submodels(members, methods_of(model), lambda X, rows: partial(respond, X), classes)
 
-            return respond
 
-        yield Submodels(range(len(steps)), methods_of(model), on, getattr(model, "classes_", None))
+def check_keywords(data: TrainingData, known: Set[str]) -> None:
+    if others := data.params.keys() - known:
+        raise Declined(f"it has the fit parameter {min(others)}")
+
+
+def cut_short(
+    model: Estimator, members: Sequence[int], limits: Sequence[Params], data: TrainingData
+) -> Submodels:
+    """Members that are one model, each with the keywords that make it predict from fewer stages."""
+
+    def on(X: Data, rows: Array) -> Respond:
+        offsets = data.offsets_at(rows)
+        return lambda method, block: [
+            getattr(model, method)(X, **limit, **offsets) for limit in limits[block]
+        ]
+
+    return Submodels(members, methods_of(model), on, getattr(model, "classes_", None))
+
+
+def runs_of(keys: Sequence[Hashable], lengths: Sequence[int]) -> list[list[int]]:
+    """The positions with each key, from the shortest model to the longest."""
+    runs: dict[Hashable, list[int]] = {key: [] for key in keys}
+    for member in sorted(range(len(keys)), key=lengths.__getitem__):
+        runs[keys[member]].append(member)
+    return list(runs.values())
+
+
+def fit_each(
+    runs: Iterable[list[int]], fit: Callable[[list[int]], Submodels]
+) -> Iterator[Submodels]:
+    """An error is raised last, so that one invalid setting does not stop the others' sharing."""
+    errors = []
+    for run in runs:
+        try:
+            yield fit(run)
+        except Exception as error:
+            errors.append(error)
+    if errors:
+        raise errors[0]
 
 
 def _fit_lightgbm(step: Step, data: TrainingData) -> tuple[Any, list[int]]:
