@@ -164,7 +164,8 @@ class BoundMetric:
             np.add.at(row_weight, folds.rows, shares.ravel())
         rows = np.flatnonzero(row_weight)
         cells = Cells(self.units.of_row[rows], self.units.count, row_weight[rows])
-        return self.info.metric.totals(self.target.at(rows), cells)
+        truth = self.target if len(rows) == len(row_weight) else self.target.at(rows)
+        return self.info.metric.totals(truth, cells)
 
     def finish(self, sums: Array, totals: Array) -> Array:
         """Scores from summed statistics."""

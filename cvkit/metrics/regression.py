@@ -11,6 +11,8 @@ from cvkit.metrics.target import Target
 from cvkit.utils.types import Array
 
 EPS = np.finfo(float).eps
+CACHED_VALUES, FEWEST_OUTPUTS = 2**15, 32
+"""Outputs are centred in blocks that stay in the processor's cache, unless the rows are many."""
 
 
 def _columns(truth: Target, responses: Responses) -> tuple[Array, Array]:
@@ -63,6 +65,19 @@ class MeanError(SumMetric):
         return np.asarray((np.sqrt(means) if self.root else means).mean(axis=-1))
 
 
+def _centred(y: Array, weight: Array) -> Array:
+    """Each column less its value nearest the weighted mean.
+
+    About that value the squares cannot cancel, and those of a constant column are exactly zero.
+    """
+    y = y.astype(float, order="C")
+    distance = y - ratio(weight @ y, weight.sum())
+    np.abs(distance, out=distance)
+    distance[weight == 0] = np.inf
+    y -= y[distance.argmin(axis=0), np.arange(y.shape[1])]
+    return y
+
+
 class RSquared(SumMetric):
     """The coefficient of determination, with scikit-learn's values for a constant y."""
 
@@ -75,15 +90,19 @@ class RSquared(SumMetric):
         return int(target.values[:1].size)
 
     def totals(self, truth: Target, cells: Cells) -> Array:
-        y = truth.values.astype(float).reshape(len(truth.values), -1)
-        # About the value nearest the weighted mean, the squares cannot cancel, and those of a
-        # constant y are exactly zero.
-        distance = np.abs(y - ratio(cells.weight @ y, cells.weight.sum()))
-        distance[cells.weight == 0] = np.inf
-        y -= np.take_along_axis(y, distance.argmin(axis=0)[None], axis=0)
-        n_rows = np.bincount(cells.of_row, minlength=cells.count)
-        moments = cells.sum(np.column_stack([np.ones(len(y)), y, y**2]))
-        return np.column_stack([moments, n_rows])[:, None]
+        """The weight, each output's sum, each output's sum of squares, and the number of rows."""
+        y = truth.values.reshape(len(truth.values), -1)
+        totals = np.empty((cells.count, 2 * y.shape[1] + 2))
+        totals[:, 0] = np.bincount(cells.of_row, cells.weight, cells.count)
+        totals[:, -1] = np.bincount(cells.of_row, minlength=cells.count)
+        first, second = np.split(totals[:, 1:-1], 2, axis=1)
+        width = max(FEWEST_OUTPUTS, CACHED_VALUES // max(1, len(y)))
+        for start in range(0, y.shape[1], width):
+            block = np.s_[:, start : start + width]
+            centred = _centred(y[block], cells.weight)
+            first[block] = cells.sum(centred)
+            second[block] = cells.sum(np.square(centred, out=centred))
+        return totals[:, None]
 
     def finish(self, sums: Array, totals: Array) -> Array:
         first, second = np.split(totals[..., 1:-1], 2, axis=-1)

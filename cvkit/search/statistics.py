@@ -41,10 +41,12 @@ def statistics_of(table: MetricTable) -> UnitStatistics:
 def unit_statistics(table: MetricTable, n_splits: int | None = None) -> UnitStatistics:
     """Sums for each unit tested in the first `n_splits` splits."""
     assert table.sums is not None
-    metric, tested = table.metric, table.splits.folds()
-    if n_splits is not None:
+    metric, offset = table.metric, table.metric.info.scale.offset
+    if n_splits is None:
+        totals = table.totals
+    else:
         tested = (Folds.of(i, split.test) for i, split in enumerate(islice(table.splits, n_splits)))
-    totals, offset = metric.unit_totals(tested), metric.info.scale.offset
+        totals = metric.unit_totals(tested)
     present = totals[:, 0, 0] != 0
     sums = table.sums if present.all() else table.sums[present]
     return UnitStatistics(sums, totals[present], lambda s, t: offset - metric.finish(s, t))

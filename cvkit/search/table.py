@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -64,6 +65,11 @@ class MetricTable:
         units = np.zeros(1, dtype=np.intp) if scores.units is None else scores.units
         self.sums[units[:, None], candidates] += scores.sums
 
+    @cached_property
+    def totals(self) -> Array:
+        """The truth's statistics for each unit, over all the splits."""
+        return self.metric.unit_totals(self.splits.folds())
+
     @property
     def failed(self) -> Array:
         """(candidates, splits)"""
@@ -91,8 +97,7 @@ class MetricTable:
             for candidate, folds, responses in self.responses():
                 scores[candidate] = metric.evaluate(folds.rows, responses)[0]
         else:
-            totals = metric.unit_totals(self.splits.folds())
-            scores = metric.finish(self.sums.sum(axis=0), totals.sum(axis=0))
+            scores = metric.finish(self.sums.sum(axis=0), self.totals.sum(axis=0))
         return np.where(complete, scores, np.nan)
 
     def losses(self) -> Array:
