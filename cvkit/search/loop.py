@@ -52,7 +52,9 @@ def run_search(
     """`older` gives results that an earlier release saved."""
     context, table = _set_up(problem, options)
     strategies: list[Strategy] = (
-        [Race(problem.resampling.ordered), Revival()] if options.race else [Grid()]
+        [Race(by_fold=not problem.resampling.as_if_random()), Revival()]
+        if options.race
+        else [Grid()]
     )
     strategies += [nested.Nested()] * options.nested
     sources, checkpoint = [older] if older else [], None

@@ -1,5 +1,6 @@
 """The splits of a search, its units of inference, and how its folds are combined."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ from cvkit.metrics.bound import BoundMetric, Pooling, bind
 from cvkit.splitters.base import Splitter
 from cvkit.splitters.choice import Basis, Dataset, SplitReason
 from cvkit.splitters.labels import Labels
+from cvkit.splitters.order import folds_alike
 from cvkit.splitters.rolling import RollingOriginSplit
 from cvkit.splitters.splits import Splits
 from cvkit.splitters.units import Units, make_units
@@ -24,6 +26,8 @@ class Resampling:
     pooling: Pooling
     ordered: bool = False
     """Whether the test sets follow each other in time or in the table, not at random."""
+    as_if_random: Callable[[], bool] = lambda: False
+    """Finds out whether each test set can stand for all the rows."""
 
     def bind(self, metric: BoundMetric, n_candidates: int) -> BoundMetric:
         bound = bind(metric.per_fold(), self.splits, self.units, self.aggregate, self.pooling)
@@ -47,7 +51,28 @@ def make_resampling(
         pooling = Pooling.ALL
     elif reason.basis not in (Basis.GIVEN, Basis.DATES):
         pooling = Pooling.RELATIVE if dependent else Pooling.R_SQUARED
-    return Resampling(splits, units, aggregate, pooling, ordered)
+
+    def as_if_random() -> bool:
+        in_time = isinstance(splitter, RollingOriginSplit)
+        return not ordered or (not in_time and _order_is_harmless(reason, splits, data))
+
+    return Resampling(splits, units, aggregate, pooling, ordered, as_if_random)
+
+
+def _order_is_harmless(reason: SplitReason, splits: Splits, data: Dataset) -> bool:
+    """Whether folds in row order are as good as shuffled ones.
+
+    Blocks of classes are harmless if every fold has its share of each.
+    """
+    if data.groups is not None or splits.forward or not splits.partitions:
+        return False
+    in_classes = reason.order.merely_sorted and data.labels is not None
+    if not in_classes and (reason.order.matters or reason.basis is not Basis.GIVEN):
+        return False
+    fold = np.full(splits.n_rows, -1)
+    for folds in splits.folds():
+        fold[folds.rows] = np.repeat(folds.splits, folds.size)
+    return folds_alike(data.X, data.numbers, data.labels, fold)
 
 
 def _in_row_order(splits: Splits, labels: Labels | None) -> bool:

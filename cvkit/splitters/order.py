@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 from scipy import fft
-from scipy.sparse import issparse
-from scipy.special import ndtri, pdtrc
+from scipy.sparse import csr_array, issparse
+from scipy.special import chdtrc, ndtri, pdtrc
 from scipy.stats import rankdata
 
 from cvkit.splitters.labels import Labels
 from cvkit.utils.frames import columns_of
-from cvkit.utils.rows import count_rows, take
+from cvkit.utils.rows import count_rows, renumber, take
 from cvkit.utils.types import Array, Data
 
 FEWEST_ROWS = 6
@@ -31,6 +31,8 @@ MOST_FEATURES, MOST_ROWS = 200, 4096
 """The part of X that is read."""
 LEAST_DRIFT = 0.15
 """How far an AR(0.3) feature's differences are from the anticorrelation of independent rows."""
+MOST_SETS, FOLDS_LEVEL = 10, 0.05
+"""Folds are compared in at most so many sets, and random ones are called unlike this often."""
 TILTS = np.geomspace(0.02, 30, 24)
 
 
@@ -72,6 +74,45 @@ def judge_order(X: Data, y: Array | None, labels: Labels | None) -> RowOrder:
         alike = [_strongest([_autocorrelation(one)], LEVEL / 10) > 0 for one in features]
         level *= LENIENT / LEVEL if 2 * sum(alike) > len(alike) else 1
     return RowOrder(_strongest(found, level) or _share_of_copies(_stretch(X)))
+
+
+def folds_alike(X: Data, y: Array | None, labels: Labels | None, fold: Array) -> bool:
+    """Whether the folds could be random samples of the rows, given each row's `fold` (-1 for none).
+
+    Kruskal-Wallis tests compare the level and the spread of each output and feature between folds,
+    with Bonferroni's correction. Features are compared within classes.
+    """
+    rows, n_folds = np.flatnonzero(fold >= 0), fold.max() + 1
+    if len(rows) > MOST_ROWS:
+        rows = np.sort(np.random.default_rng(0).choice(rows, MOST_ROWS, replace=False))
+    sets = fold[rows] * min(n_folds, MOST_SETS) // n_folds
+    together = strata = np.zeros(len(rows), dtype=np.intp)
+    outputs = [] if y is None else [y[rows, column] for column in _some(y.shape[1], MOST_SERIES)]
+    if labels is not None:
+        outputs, strata = [one[rows] for one in labels.indicators(MOST_SERIES)], labels.strata[rows]
+    features = _features(take(X, rows), MOST_FEATURES)
+    p = np.concatenate(
+        [_differences(outputs, sets, together), _differences(features, sets, strata)]
+    )
+    return bool(len(p) and p.min() * len(p) > FOLDS_LEVEL)
+
+
+def _differences(columns: list[Array], sets: Array, strata: Array) -> Array:
+    """p-values for the level and the spread of each column that varies within the strata."""
+    values = np.array(columns, dtype=float).reshape(len(columns), len(sets))
+    ranks = rankdata(np.where(np.isnan(values), -np.inf, values), axis=1).T
+    strata, sets = renumber(strata)[1], renumber(sets)[1]
+
+    def means(scores: Array, codes: Array) -> Array:
+        shares = csr_array((1 / np.bincount(codes)[codes], (codes, np.arange(len(codes)))))
+        return np.asarray(shares @ scores)
+
+    level = ranks - means(ranks, strata)[strata]
+    scores = np.hstack([level, np.abs(level) - means(np.abs(level), strata)[strata]])
+    variance = (scores**2).sum(axis=0) / max(1, len(sets) - strata.max() - 1)
+    varies = variance > 1e-9
+    between = np.bincount(sets) @ means(scores[:, varies], sets) ** 2
+    return np.asarray(chdtrc(sets.max(), between / variance[varies]))
 
 
 def _share_of_copies(X: Data) -> float:

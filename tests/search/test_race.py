@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from sklearn.base import clone
 from sklearn.linear_model import LinearRegression
-from sklearn.model_selection import KFold, TimeSeriesSplit
+from sklearn.model_selection import KFold, StratifiedKFold, TimeSeriesSplit
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
@@ -146,6 +146,44 @@ def test_folds_in_row_order_do_not_drop_on_one_unrepresentative_fold():
     y = np.sort(np.random.default_rng(0).normal(size=500))
     losses = (y[:, None] - [-1.5, 0]) ** 2
     assert tune_matrix(losses, cv=KFold(5), race=True).best_index_ == 1
+
+
+def fewest_folds_run(X, y, cv, groups=None):
+    """Of a race in which one candidate is plainly worse on the rows of any fold."""
+    model = KNeighborsClassifier() if y.dtype.kind == "i" else KNeighborsRegressor()
+    tuner = CVTuner(model, {"n_neighbors": [15, len(y) // 2]}, cv=cv, race=True, refit=False)
+    tuner.set_params(loss="log_loss" if y.dtype.kind == "i" else "mse").fit(X, y, groups=groups)
+    return np.isfinite(fold_scores(tuner)).sum(axis=1).min()
+
+
+def plain_table():
+    X = np.random.default_rng(0).normal(size=(1000, 3))
+    return X, X[:, 0] + X[:, 1]
+
+
+@pytest.mark.parametrize("cv", [5, KFold(5), list(KFold(5).split(range(1000)))])
+def test_folds_in_row_order_race_by_rows_where_order_does_not_matter(cv):
+    X, y = plain_table()
+    assert fewest_folds_run(X, y, cv) == 1
+    assert fewest_folds_run(X, (y > 0).astype(int), cv) == 1
+
+
+def test_blocks_of_classes_race_by_rows_only_if_the_folds_are_stratified():
+    X, y = plain_table()
+    rows = np.argsort(y > 0, kind="stable")
+    X, y = X[rows], (y[rows] > 0).astype(int)
+    assert fewest_folds_run(X, y, StratifiedKFold(5)) == 1
+    assert fewest_folds_run(X, y, KFold(5)) >= 3
+
+
+@pytest.mark.parametrize("kind", ["sorted", "level", "spread", "forward", "groups"])
+def test_folds_that_are_no_random_samples_race_by_fold(kind):
+    X, y = plain_table()
+    rows = np.argsort(y) if kind == "sorted" else np.arange(1000)
+    X[:, 2] += (kind == "level") * np.linspace(0, 1, 1000)
+    X[:, 2] *= 1 + (kind == "spread") * np.linspace(0, 2, 1000)
+    cv = list(TimeSeriesSplit(5, test_size=80).split(X)) if kind == "forward" else 5
+    assert fewest_folds_run(X[rows], y[rows], cv, rows // 2 if kind == "groups" else None) >= 3
 
 
 @pytest.mark.parametrize("seed", range(12))
