@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from joblib import parallel_config
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.datasets import load_diabetes, load_iris
 from sklearn.dummy import DummyRegressor
@@ -141,9 +142,12 @@ class TestFailures:
             cv=KFold(2),
             n_jobs=n_jobs,
         )
-        with pytest.raises(
-            ValueError, match=r"ridge__alpha=1 on split 1.*unknown categories.*'z'"
-        ) as raised:
+        with (
+            parallel_config("loky"),
+            pytest.raises(
+                ValueError, match=r"ridge__alpha=1 on split 1.*unknown categories.*'z'"
+            ) as raised,
+        ):
             tuner.fit(np.array(list("abababaz"))[:, None], [3, 1, 4, 1, 5, 9, 2, 6])
         assert "unknown categories" in str(raised.value.__cause__)
 
@@ -162,7 +166,8 @@ class TestFailures:
         tuner = CVTuner(
             LogisticRegression(max_iter=1), {"tol": [1e-4, 1e-5]}, refit=False, n_jobs=n_jobs
         )
-        _, caught = warnings_of(tuner.fit, *load_iris(return_X_y=True))
+        with parallel_config("loky"):
+            _, caught = warnings_of(tuner.fit, *load_iris(return_X_y=True))
         assert [warning.category for warning in caught] == [ConvergenceWarning]
 
     def test_a_callable_refit_has_no_optimism(self):

@@ -3,16 +3,18 @@
 import sys
 import uuid
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from contextlib import ExitStack
+from dataclasses import dataclass
 from functools import cached_property
 from socket import gethostname
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from joblib import effective_n_jobs
 from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 
+from cvkit.execution import handover
 from cvkit.execution.checkpoint import Checkpoint
 from cvkit.execution.fitting import run_job
 from cvkit.execution.jobs import FitContext, FitResult, Job
@@ -22,29 +24,33 @@ from cvkit.utils.types import Array
 
 TASKS_PER_WORKER = 8
 """Enough for uneven tasks to even out, and few enough for their overhead not to count."""
+Output: TypeAlias = tuple[list[FitResult], list[Notice], Job | None]
 
 
 @dataclass(frozen=True)
 class Task:
     job: Job
     candidates: Array
+    share: float = 1.0
+    """The part of its job's candidates that it has."""
 
 
 def divide(jobs: Iterable[Task], n_jobs: int, plan: Sequence[Node], workers: int) -> Iterator[Task]:
     """Cut `n_jobs` jobs into enough tasks to keep the workers busy.
 
     Parts of the plan that share nothing are dealt out freely. What shares a prefix stays together,
-    except in the last tasks, where workers would otherwise stand idle.
+    except in the last tasks, where workers would otherwise stand idle. Even there, the branches
+    that a shortcut puts in one part stay together.
     """
     roots = [np.array(node.candidates) for node in plan]
     n_shares = min(len(roots), -(-TASKS_PER_WORKER * workers // n_jobs))
     shares = [np.concatenate(roots[share::n_shares]) for share in range(n_shares)]
     atoms = np.empty(sum(map(len, roots)), dtype=np.intp)
     for _, node in leaves(plan):
-        parts: dict[Hashable, int] = {}
+        firsts: dict[Hashable, int] = {}
         for branch in node.branches:
             part = node.shortcut.part(branch.step)
-            atoms[list(branch.candidates)] = parts.setdefault(part, branch.candidates[0])
+            atoms[list(branch.candidates)] = firsts.setdefault(part, branch.candidates[0])
     n_tasks = n_jobs * n_shares
     n_last = n_tasks % workers
     for position, task in enumerate(jobs):
@@ -52,7 +58,8 @@ def divide(jobs: Iterable[Task], n_jobs: int, plan: Sequence[Node], workers: int
             candidates = np.intersect1d(share, task.candidates, assume_unique=True)
             pieces = -(-workers // n_last) if number >= n_tasks - n_last else 1
             piece = np.unique(atoms[candidates], return_inverse=True)[1] % pieces
-            yield from (replace(task, candidates=candidates[piece == i]) for i in np.unique(piece))
+            for own in (candidates[piece == i] for i in np.unique(piece)):
+                yield Task(task.job, own, len(own) / len(task.candidates))
 
 
 def _results(context: FitContext, task: Task, checkpoint: Checkpoint | None) -> Iterator[FitResult]:
@@ -64,9 +71,7 @@ def _results(context: FitContext, task: Task, checkpoint: Checkpoint | None) -> 
         yield result
 
 
-def run_task(
-    context: FitContext, task: Task, checkpoint: Checkpoint | None, host: str
-) -> tuple[list[FitResult], list[Notice], Job | None]:
+def run_task(context: FitContext, task: Task, checkpoint: Checkpoint | None, host: str) -> Output:
     """A worker's side of a task: its results, its warnings, and its job if they are unsaved."""
     wanted = checkpoint is not None
     checkpoint = checkpoint if checkpoint is not None and checkpoint.folder.is_dir() else None
@@ -77,7 +82,10 @@ def run_task(
 
 
 class Runner:
-    """Runs tasks in this process or on joblib's workers, and yields results in task order."""
+    """Runs tasks in this process or on joblib's workers, and yields results in task order.
+
+    With joblib's default backend it starts in this process, and turns to workers once they pay.
+    """
 
     def __init__(
         self,
@@ -92,14 +100,26 @@ class Runner:
         self._backend = get_active_backend()[0]
         mode = "generator" if self._backend.supports_return_generator else "list"
         self._parallel = Parallel(n_jobs, pre_dispatch=pre_dispatch, return_as=mode)
+        self._pool, self._started = ExitStack(), False
+        self._handover: handover.Handover[Task] | None = None
+        self._may_wait = self._workers > 1 and handover.may_start_here()
 
     def __enter__(self) -> Self:
-        """The same workers serve every `run`."""
-        self._parallel.__enter__()
         return self
 
     def __exit__(self, *error: Any) -> None:
-        self._parallel.__exit__(*error)
+        with self._pool:
+            if self._handover is not None:
+                self._handover.close()
+        if self._started and self._may_wait and error[0] is None:
+            handover.POOL.used(self._workers)
+
+    def _dispatch(self, calls: Iterable[Any]) -> Any:
+        """The same workers serve every `run`."""
+        if not self._started:
+            self._started = True
+            self._pool.enter_context(self._parallel)
+        return self._parallel(calls)
 
     @cached_property
     def _sent_context(self) -> Any:
@@ -123,11 +143,43 @@ class Runner:
                 yield from _results(self._context, task, self._checkpoint)
             return
         tasks = divide(jobs, n_jobs, self._context.plan, self._workers)
-        context, host = self._sent_context, gethostname()
-        calls = (delayed(run_task)(context, task, self._checkpoint, host) for task in tasks)
-        for results, notices, unsaved in self._parallel(calls):
+        if self._may_wait and not self._started:
+            outputs = self._starting_here(tasks, n_jobs)
+        else:
+            context, host = self._sent_context, gethostname()
+            outputs = self._dispatch(
+                delayed(run_task)(context, task, self._checkpoint, host) for task in tasks
+            )
+        for results, notices, unsaved in outputs:
             self._notices.update(dict.fromkeys(notices))
             for result in results:
                 if self._checkpoint is not None and unsaved is not None:
                     self._checkpoint.save(unsaved, result)
                 yield result
+
+    @cached_property
+    def _as_worker(self) -> handover.WorkerSettings:
+        return handover.WorkerSettings(self._workers)
+
+    @cached_property
+    def _detached(self) -> tuple[FitContext, Checkpoint | None]:
+        return handover.detached((self._context, self._checkpoint))
+
+    def _starting_here(self, tasks: Iterator[Task], n_jobs: int) -> Iterator[Output]:
+        """The tasks are the same wherever they run, and so are their results."""
+        (context, checkpoint), host = self._detached, gethostname()
+        as_worker, call = self._as_worker, delayed(handover.CallerSettings().call)
+        self._handover = handover.Handover(
+            ((task, task.share / n_jobs) for task in tasks),
+            self._workers,
+            lambda rest: self._dispatch(
+                call(run_task, context, task, checkpoint, host) for task in rest
+            ),
+        )
+        for task in self._handover.own_tasks():
+            with as_worker.applied():
+                output = run_task(self._context, task, self._checkpoint, host)
+            yield output
+        # `yield from` would close joblib's generator with this one, which is left to the handover.
+        for output in self._handover.outputs():
+            yield output

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from joblib import parallel_config
 from numpy.testing import assert_array_equal
 from scipy import sparse, stats
 from sklearn.base import clone
@@ -92,7 +93,8 @@ def test_a_killed_search_repeats_only_unfinished_work(tmp_path, monkeypatch, blo
 )
 def test_damaged_files_are_redone(tmp_path, options):
     expected = search(None, **options).fit(X, Y)
-    search(tmp_path, **options).fit(X, Y)
+    with parallel_config("loky"):
+        search(tmp_path, **options).fit(X, Y)
     cut, empty, flipped, gone = sorted(tmp_path.rglob("*.npz"))[1:9:2]
     content = bytearray(flipped.read_bytes())
     content[250] ^= 1

@@ -61,12 +61,20 @@ def test_a_shared_prefix_is_cut_only_for_idle_workers(n_splits, expected):
     assert [task.candidates.tolist() for task in tasks] == expected
 
 
+def test_branches_of_one_part_stay_on_one_worker(monkeypatch):
+    plan = plan_of(Ridge(), {"alpha": [1, 2, 30, 40]})
+    monkeypatch.setattr(type(plan[0].shortcut), "part", lambda _, step: step["alpha"] > 10)
+    tasks = divide([Task(None, np.arange(4))], 1, plan, workers=4)
+    assert [task.candidates.tolist() for task in tasks] == [[0, 1], [2, 3]]
+
+
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_progress(capsys, n_jobs):
     tuner = CVTuner(Ridge(), {"alpha": [0.1, 1]}, cv=3, loss="rmse", n_jobs=n_jobs)
     tuner.fit(X, Y)
     assert capsys.readouterr() == ("", "")
-    tuner.set_params(verbose=1).fit(X, Y)
+    with parallel_config("loky"):
+        tuner.set_params(verbose=1).fit(X, Y)
     out, bar = capsys.readouterr()
     assert not out
     assert re.search(rf"6/6 \[.*<00:00.*best loss {tuner.best_loss_:.4g}", bar)

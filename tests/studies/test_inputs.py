@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from joblib import parallel_config
 from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge
 from sklearn.naive_bayes import GaussianNB
@@ -86,7 +87,8 @@ def test_a_loss_matrix_in_any_form(form):
 @pytest.mark.parametrize("name", STUDIES)
 def test_the_seed_decides_the_result_and_the_workers_do_not(name):
     expected = figures(name, Ridge(), X, Y)
-    assert_allclose(figures(name, Ridge(), X, Y, n_jobs=2), expected, 1e-12)
+    with parallel_config("loky"):
+        assert_allclose(figures(name, Ridge(), X, Y, n_jobs=2), expected, 1e-12)
     assert not np.allclose(figures(name, Ridge(), X, Y, random_state=1), expected)
 
 
