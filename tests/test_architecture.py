@@ -41,7 +41,8 @@ def test_optional_libraries_are_not_imported():
     code = "import sys, cvkit; from cvkit import *; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "cvkit" in loaded
-    assert not loaded & {"matplotlib", "tqdm", "lightgbm", "xgboost", "distributed", "polars"}
+    assert not loaded & {"lightgbm", "xgboost", "catboost"}
+    assert not loaded & {"matplotlib", "tqdm", "distributed", "polars"}
 
 
 def test_only_the_tuner_reads_the_migrations():

@@ -34,6 +34,7 @@ KNOWN_SCORES = {
     "sklearn.DummyClassifier.score": "accuracy",
     "sklearn.KNeighborsClassifier.score": "accuracy",
     "sklearn.RadiusNeighborsClassifier.score": "accuracy",
+    "catboost.CatBoostClassifier.score": "accuracy",
     "sklearn.DummyRegressor.score": "r2",
     "sklearn.RegressorMixin.score": "r2",
 }

@@ -3,7 +3,7 @@
 Warm starts stop at other points than separate fits do, and so would change the scores.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -44,7 +44,9 @@ class Lasso(Shortcut):
         "sklearn.ElasticNet": Parameters(varies="alpha l1_ratio", fixed=FIXED),
     }
     shares = "one Gram matrix for every alpha and l1_ratio"
-    divisible = True
+
+    def part(self, step: Step) -> Hashable:
+        return id(step)
 
     def refusal(self, step: Step) -> str | None:
         if step["selection"] != "cyclic" or not isinstance(step["precompute"], bool):

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from cvkit.shortcuts.base import Shortcut, Step
 from cvkit.shortcuts.bayes import Bayes
 from cvkit.shortcuts.boosting import Boosting
+from cvkit.shortcuts.catboost import CatBoost
 from cvkit.shortcuts.ensembles import Ensembles
 from cvkit.shortcuts.iterations import Iterations, Networks
 from cvkit.shortcuts.kernels import Kernels
@@ -16,6 +17,7 @@ from cvkit.shortcuts.ordinary import ORDINARY
 from cvkit.shortcuts.pca import Components
 from cvkit.shortcuts.trees import Forests, Trees
 from cvkit.shortcuts.univariate import Univariate
+from cvkit.shortcuts.xgboost import XGBoost
 from cvkit.utils.identity import class_of, inherits
 
 SHORTCUTS: tuple[Shortcut, ...] = (
@@ -28,6 +30,8 @@ SHORTCUTS: tuple[Shortcut, ...] = (
     Trees(),
     Ensembles(),
     Boosting(),
+    XGBoost(),
+    CatBoost(),
     Networks(),
     Iterations(),
     Bayes(),

@@ -1,6 +1,6 @@
 """XGBoost: the rows are binned once, and a model's first rounds are each shorter model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import lru_cache
 from importlib import import_module
 from typing import Any, ClassVar
@@ -54,7 +54,9 @@ class XGBoost(Shortcut):
 
     types: ClassVar = both_kinds("xgboost.XGB", PARAMETERS)
     shares = "the longest model of each setting, and for `hist` the binned rows"
-    divisible = True
+
+    def part(self, step: Step) -> Hashable:
+        return setting_of(step)
 
     def refusal(self, step: Step) -> str | None:
         if not (step["n_estimators"] is None or is_count(step["n_estimators"])):

@@ -8,6 +8,8 @@ from sklearn.linear_model import LinearRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.utils import all_estimators
 
+from cvkit.shortcuts.registry import SERVED
+
 ESTIMATORS = dict(all_estimators())
 VARIED = {
     "n_neighbors": [1, 2, 5, 12, 20],
@@ -109,7 +111,7 @@ OTHER = {
     "solver": "cholesky",
     "subsample_for_bin": 20,
     "svd_solver": "covariance_eigh",
-    "tree_method": "exact",
+    "tree_method": "approx",
     "tweedie_variance_power": 1.2,
     "verbose": 0,
     "verbosity": 0,
@@ -129,7 +131,11 @@ BY_CLASS = {
     "LinearSVC": {"loss": "hinge"},
     "LinearSVR": {"loss": "squared_epsilon_insensitive"},
     "Logistic": {"penalty": "l2", "solver": "lbfgs"},
-    "MLP": {"learning_rate": {"learning_rate": "adaptive", "solver": "sgd"}, "solver": "sgd"},
+    "MLP": {
+        "early_stopping": {"early_stopping": True, "validation_fraction": 0.3},
+        "learning_rate": {"learning_rate": "adaptive", "solver": "sgd"},
+        "solver": "sgd",
+    },
     "MLPRegressor": {"loss": "squared_error"},
     "GradientBoosting": {"criterion": "squared_error"},
     "LGBM": {"metric": "l1", "monotone_constraints": SIGNS},
@@ -138,8 +144,47 @@ BY_CLASS = {
     "XGB": {"monotone_constraints": tuple(SIGNS)},
     "XGBClassifier": {"objective": "binary:logistic"},
     "XGBRegressor": {"objective": "reg:absoluteerror"},
+    "CatBoost": {
+        **dict.fromkeys(["allow_writing_files", "boost_from_average"], False),
+        **dict.fromkeys(["depth", "leaf_estimation_iterations", "max_ctr_complexity"], 2),
+        **dict.fromkeys(["bagging_temperature", "l2_leaf_reg", "random_strength"], 2.0),
+        **dict.fromkeys(["border_count", "one_hot_max_size", "random_seed"], 8),
+        **{name: {name: 3, "grow_policy": "Lossguide"} for name in ("max_leaves", "num_leaves")},
+        "auto_class_weights": "Balanced",
+        "boosting_type": "Ordered",
+        "bootstrap_type": "Bernoulli",
+        "class_weights": (1, 3),
+        "eval_metric": "MAE",
+        "grow_policy": "Depthwise",
+        "has_time": True,
+        "leaf_estimation_method": "Gradient",
+        "logging_level": "Silent",
+        "nan_mode": "Max",
+        "rsm": 0.5,
+        "silent": True,
+        "thread_count": 2,
+        "train_dir": "unused",
+    },
+    "CatBoostClassifier": {
+        **dict.fromkeys(["loss_function", "objective"], "MultiClass"),
+        "eval_metric": "AUC",
+    },
+    "CatBoostRegressor": {"loss_function": "MAE", "objective": "RMSE"},
 }
 """By a part of the class's name. Later entries prevail."""
+
+
+VARIED_BY_CLASS = {
+    "XGB": {
+        **{name: [0.5, 1.0] for name in ("subsample", "colsample_bytree", "colsample_bylevel")},
+        **{name: [0.3, 0.8] for name in ("colsample_bynode", "learning_rate", "eta")},
+        **{name: [0.5, 2] for name in ("reg_alpha", "reg_lambda", "lambda", "max_delta_step")},
+        **{name: [1, 2] for name in ("min_child_weight", "scale_pos_weight")},
+        "max_depth": [2, 4],
+        "max_leaves": [0, 3],
+        "grow_policy": ["depthwise", "lossguide"],
+    },
+}
 
 
 def find(name):
@@ -150,9 +195,23 @@ def find(name):
 
 
 def build(name):
+    if name.startswith("catboost"):
+        return find(name)(leaf_estimation_iterations=1, thread_count=1, allow_writing_files=False)
     made = find(name)()
     made.set_params(**{key: value for key, value in BASE.items() if key in made.get_params()})
     return made.set_params(verbose=-1) if name.startswith("lightgbm") else made
+
+
+def varied(name):
+    """Values for each parameter that may vary, and that this release has under that name."""
+    values, present = (
+        VARIED | VARIED_BY_CLASS.get(name.split(".")[1][:3], {}),
+        build(name).get_params(),
+    )
+    if name.startswith("catboost"):
+        return {"n_estimators": values["n_estimators"]}
+    keys = SERVED[name].types[name].varies
+    return {key: values[key] for key in keys if present.get(key, "deprecated") != "deprecated"}
 
 
 def other_settings(name, parameter):

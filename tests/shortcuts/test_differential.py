@@ -15,7 +15,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from cvkit import BootstrapSplit, CVTuner, KFoldSplit, LeaveOneOutSplit
 from cvkit.shortcuts.registry import SERVED
-from tests.shortcuts.settings import VARIED, build, other_settings
+from tests.shortcuts.settings import build, other_settings, varied
 from tests.support import assert_same_scores
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -106,12 +106,12 @@ def awkward(kind, classifier, rng):
     return X, y
 
 
-def draw_grid(name, model, rng):
+def draw_grid(name, rng):
     """All the parameters that may vary, or three of them."""
-    keys = [key for key in SERVED[name].types[name].varies if key in model.get_params()]
-    keys = [key for key in keys if model.get_params()[key] != "deprecated"]
-    keys = keys if len(keys) < 5 else [keys[0], *rng.choice(keys[1:], 2, replace=False)]
-    return {f"m__{key}": list(dict.fromkeys(VARIED[key])) for key in keys}
+    values = varied(name)
+    first, *others = values
+    others = others if len(others) < 4 else rng.choice(others, 2, replace=False)
+    return {f"m__{key}": values[key] for key in (first, *others)}
 
 
 def search_for(name, kind, rng, settings=None):
@@ -119,7 +119,7 @@ def search_for(name, kind, rng, settings=None):
     model = build(name)
     variants = next((v for key, v in VARIANTS.items() if name.split(".")[1].startswith(key)), [])
     model.set_params(**(settings or {}) if kind == "plain" else rng.choice([{}, *variants]))
-    grid = draw_grid(name, model, rng)
+    grid = draw_grid(name, rng)
     steps = [("m", model)] + [("last", LinearRegression())] * (not hasattr(model, "predict"))
     if kind not in ("sparse", "offset") and rng.random() < 0.3:
         steps.insert(0, ("scale", StandardScaler()))
@@ -187,6 +187,9 @@ def common_parameters():
         judged, present = shortcut.types[name], set(build(name).get_params())
         # LightGBM and XGBoost also take keywords that their signatures do not list.
         taken = present if name.startswith("sklearn") else judged.understood
+        if name.startswith("catboost"):  # test_boosting.py has the data for cat_features
+            of_classes = {"auto_class_weights", "class_weights", "scale_pos_weight"}
+            taken -= {"cat_features", *(of_classes if name.endswith("Regressor") else ())}
         yield from ((name, key) for key in sorted(judged.understood & taken - {*judged.varies}))
 
 
