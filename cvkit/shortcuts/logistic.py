@@ -1,6 +1,6 @@
 """Logistic regression by L-BFGS, always from a cold start: a warm one changes the scores."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -57,6 +57,9 @@ class Logistic(Shortcut):
         twice = step["C"] != "deprecated" and step["alpha"] not in (None, 1)
         return "it has both C and alpha" if twice else None
 
+    def part(self, step: Step) -> Hashable:
+        return step["C"], step["alpha"]
+
     def fit(self, steps: Sequence[Step], data: TrainingData) -> Iterator[Submodels]:
         require_agreement(_fit, _example)
         return _fit(steps, data)
@@ -95,40 +98,41 @@ class Objective:
         loss, slopes = self._loss(self.X @ weights.T + intercept)
         slopes /= self.total
         product = self._transposed @ slopes if self.n_scores == 1 else slopes.T @ self.X
-        return self._finish(loss, slopes.sum(axis=0), product, weights, penalty)
+        return self._finish(loss, np.add.reduce(slopes), product, weights, penalty)
 
-    def at_all(self, points: Sequence[Array], penalties: Sequence[float]) -> Iterator[Any]:
-        """The same for many points, with one pass over X for the scores and one back."""
-        parts = [self.unpack(point) for point in points]
-        scores = np.vstack([weights for weights, _ in parts]) @ self._transposed
+    def at_all(self, points: Sequence[Array], penalties: Sequence[float]) -> list[Any]:
+        """The same for many points, with one pass over X for the scores and one back.
+
+        All runs start at the same point, and take the same first step.
+        """
+        parts = {point.tobytes(): self.unpack(point) for point in points}
+        scores = np.vstack([weights for weights, _ in parts.values()]) @ self._transposed
         scores, sums = scores.reshape(len(parts), self.n_scores, -1), []
-        for own, (_, intercept) in zip(scores, parts, strict=True):
+        for own, (_, intercept) in zip(scores, parts.values(), strict=True):
             raw = own[0] if self.n_scores == 1 else own.T
             loss, slopes = self._loss(np.add(raw, intercept, order="C"))
             np.divide(slopes, self.total, out=raw)
             sums.append((loss, raw.sum(axis=0)))
-        products = scores.reshape(-1, len(self.y)) @ self.X
-        products = products.reshape(len(parts), *parts[0][0].shape)
-        for summed, product, (weights, _), penalty in zip(
-            sums, products, parts, penalties, strict=True
-        ):
-            yield self._finish(*summed, product, weights, penalty)
+        products = np.split(scores.reshape(-1, len(self.y)) @ self.X, len(parts))
+        found = {
+            key: (*summed, product.reshape(weights.shape), weights)
+            for (key, (weights, _)), summed, product in zip(
+                parts.items(), sums, products, strict=True
+            )
+        }
+        return [
+            self._finish(*found[x.tobytes()], p) for x, p in zip(points, penalties, strict=True)
+        ]
 
     def _finish(
         self, loss: float, slope: Any, product: Array, weights: Array, penalty: float
     ) -> tuple[float, Array]:
         gradient = np.empty(self.size)
-        by_weight, _ = self.unpack(gradient)
-        np.add(product, penalty * weights, out=by_weight)
+        gradient[: weights.size] = (product + penalty * weights).ravel("F")
         if self.intercept:
             gradient[-self.n_scores :] = slope
-        norm = weights @ weights if self.n_scores == 1 else _squared_norm(weights)
-        return loss / self.total + 0.5 * penalty * norm, gradient
-
-
-def _squared_norm(weights: Array) -> float:
-    flat = weights.ravel(order="K")
-    return float(flat @ flat)
+        flat = weights.ravel("K")
+        return loss / self.total + 0.5 * penalty * flat.dot(flat), gradient
 
 
 def _fit(steps: Sequence[Step], data: TrainingData) -> Iterator[Submodels]:

@@ -40,7 +40,7 @@ class Trees(Shortcut):
         return None if usual else "its settings are unusual"
 
     def part(self, step: Step) -> Hashable:
-        return step["min_samples_leaf"], step["max_features"]
+        return step["min_samples_leaf"], step["max_features"], step["max_depth"]
 
     def fit(self, steps: Sequence[Step], data: TrainingData) -> Iterator[Submodels]:
         require_agreement(_fit, _example)
@@ -66,7 +66,7 @@ def _example() -> Example:
     return forest, [
         {"max_depth": 2},
         {"max_leaf_nodes": 4},
-        {"max_leaf_nodes": 3, "ccp_alpha": 0.03},
+        {"max_leaf_nodes": 3, "ccp_alpha": 0.15},
     ]
 
 

@@ -172,7 +172,7 @@ def logistic_loss(
 
     def evaluate(scores: Array) -> tuple[float, Array]:
         compiled(y, scores, weight, losses, slopes, 1)
-        return losses.sum(), slopes
+        return np.add.reduce(losses), slopes
 
     return evaluate
 

@@ -109,9 +109,9 @@ def awkward(kind, classifier, rng):
 def draw_grid(name, rng):
     """All the parameters that may vary, or three of them."""
     values = varied(name)
-    first, *others = values
-    others = others if len(others) < 4 else rng.choice(others, 2, replace=False)
-    return {f"m__{key}": values[key] for key in (first, *others)}
+    keys = list(values)
+    keys = keys if len(keys) < 5 else [keys[0], *rng.choice(keys[1:], 2, replace=False)]
+    return {f"m__{key}": values[key] for key in keys}
 
 
 def search_for(name, kind, rng, settings=None):
