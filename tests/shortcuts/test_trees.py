@@ -118,7 +118,7 @@ def test_an_invalid_limit_fails_alone():
     assert_allclose(np.isfinite(tuner.cv_results_["mean_test_score"]), [0, 0, 0, 1, 0, 1])
 
 
-def test_a_builder_that_has_changed_is_not_used(monkeypatch):
+def test_a_builder_that_has_changed_is_not_used(monkeypatch, crashes):
     model, grid = DecisionTreeRegressor(random_state=0), {"ccp_alpha": [0, 90]}
     expected = CVTuner(model, grid, cv=2).fit(X, Y)
     monkeypatch.setattr(TreeBuilder, "prune", lambda self, tree, alpha: tree)
@@ -126,3 +126,5 @@ def test_a_builder_that_has_changed_is_not_used(monkeypatch):
     tuner = CVTuner(model, grid, cv=2).fit(X, Y)
     assert_same_scores(tuner, expected)
     assert "fits it in an unknown way" in prose(tuner)
+    assert crashes
+    crashes.clear()
