@@ -6,6 +6,7 @@ import warnings
 from functools import partial, update_wrapper
 from pathlib import Path
 
+import imblearn  # noqa: F401 (on scikit-learn 1.7 it alters scorers, so both processes need it)
 import numpy as np
 import pandas as pd
 from lightgbm import LGBMClassifier
