@@ -1,13 +1,14 @@
-"""Kernel machines: distances shared across gamma, and the kernel across the penalties."""
+"""Kernel machines: inner products shared across kernels, and a kernel across the penalties."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from numbers import Real
 from typing import ClassVar
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse
 from sklearn import config_context
+from sklearn.svm import SVR
 
 from cvkit.shortcuts.base import (
     Declined,
@@ -20,16 +21,19 @@ from cvkit.shortcuts.base import (
     methods_of,
     weights_of,
 )
+from cvkit.shortcuts.kernel_arithmetic import Shape
 from cvkit.shortcuts.kernel_space import KernelSpace, checked
 from cvkit.shortcuts.parameters import Parameters
 from cvkit.utils.identity import class_of
 from cvkit.utils.memory import cells
 from cvkit.utils.types import Data
 
-KERNELS = ("rbf", "linear", "poly", "polynomial")
-"""For KernelRidge. Under all but the first, a last bit often moves where libsvm stops."""
-LIBSVM = "cache_size coef0 degree kernel max_iter shrinking tol verbose"
+RIDGE_KERNELS = ("rbf", "linear", "poly", "polynomial")
+LIBSVM_KERNELS = ("rbf", "linear", "poly", "sigmoid")
+LIBSVM = "cache_size kernel max_iter shrinking tol verbose"
 FEW_ROWS = 500
+CURVE_COST = {"rbf": 10, "sigmoid": 27}
+"""Nanoseconds for libsvm's exp or tanh."""
 MOST_CONDITION = 1e9
 MOST_ROUNDING = 1e-12
 """In the RBF kernel's exponent. Beyond it the result depends on the order of the arithmetic."""
@@ -38,23 +42,23 @@ MOST_ROUNDING = 1e-12
 class Kernels(Shortcut):
     types: ClassVar = {
         "sklearn.SVC": Parameters(
-            varies="C gamma class_weight",
+            varies="C gamma degree coef0 class_weight",
             fixed=f"{LIBSVM} break_ties decision_function_shape probability random_state",
         ),
-        "sklearn.SVR": Parameters(varies="C gamma epsilon", fixed=LIBSVM),
+        "sklearn.SVR": Parameters(varies="C gamma degree coef0 epsilon", fixed=LIBSVM),
         "sklearn.KernelRidge": Parameters(
             varies="alpha gamma degree coef0", fixed="kernel", declined="kernel_params"
         ),
     }
-    shares = "one distance matrix for every gamma, and one kernel for every C or alpha"
+    shares = "one matrix of products for every gamma, and one kernel for every C or alpha"
 
     def part(self, step: Step) -> Hashable:
         return id(step)
 
     def refusal(self, step: Step) -> str | None:
         kernel, gamma, ridge = step["kernel"], step["gamma"], _is_ridge(step)
-        if kernel not in (KERNELS if ridge else ["rbf"]):
-            return "with this kernel, rounding could change the solution"
+        if kernel not in (RIDGE_KERNELS if ridge else LIBSVM_KERNELS):
+            return "this kernel is not one that it can share"
         named = gamma is None if ridge else isinstance(gamma, str) and gamma in ("scale", "auto")
         plain = (named or is_amount(gamma)) and is_count(step["degree"])
         finite = isinstance(step["coef0"], Real) and is_amount(abs(step["coef0"]))
@@ -67,21 +71,26 @@ class Kernels(Shortcut):
         X = checked(data.X, ridge)
         if ridge and X.dtype != float:
             raise Declined("in float32 its result depends on the order of the arithmetic")
+        if not ridge and issparse(X) and _repeats_entries(X):
+            raise Declined("the sparse matrix holds some of its entries in several parts")
         # Two matrices for the training rows, and as many for test rows, which are rarely more.
         if 4 * X.shape[0] ** 2 > cells(1):
             raise Declined("its matrices would exceed scikit-learn's working_memory")
-        space = KernelSpace(X, steps[0]["kernel"], ridge)
+        space = KernelSpace(X, ridge)
         shapes, peers = space.by_shape(steps), space.by_shape(data.peers)
-        reason = ""
+        reason, width = "", None if issparse(X) else X.shape[1]
         for shape, members in shapes.items():
-            if space.kind == "rbf" and shape[0] * space.rounding > MOST_ROUNDING:
+            if shape.kind == "rbf" and shape.gamma * space.rounding > MOST_ROUNDING:
                 reason = "the rows lie too far from the origin for that gamma"
                 continue
             group = [data.peers[index] for index in peers[shape]]
             if not ridge and not _pays(group, len(peers), X, data):
                 reason = "with few support vectors, libsvm needs only a small part of the kernel"
                 continue
-            kernel = space.kernel(None, shape)
+            if not ridge and not _reproducible(width, shape.coef0 != 0):
+                reason = "this build of libsvm rounds its kernel in another way"
+                continue
+            kernel = space.kernel(shape)
             size = np.abs(kernel.diagonal()) @ (np.ones(len(kernel)) if weight is None else weight)
             for member in members:
                 if ridge and np.min(steps[member]["alpha"]) * MOST_CONDITION < size:
@@ -99,11 +108,15 @@ def _pays(group: Sequence[Step], n_shapes: int, X: Data, data: TrainingData) -> 
     """Whether the whole kernel is cheaper than the columns that libsvm would compute for a group.
 
     A trial fit on a tenth of the rows gives the share of support vectors. That share falls as rows
-    are added, so it is squared. The constants are nanoseconds for one entry of the kernel.
+    are added, fastest under a linear kernel, so it is raised to a power. The constants are
+    nanoseconds for one entry of the kernel.
     """
-    n_rows = X.shape[0]
-    width = X.nnz / n_rows * 8 if issparse(X) else X.shape[1]
-    saved, spent = len(group) * (12 + width / 4), 4 + (4 + width / 25) / n_shapes
+    n_rows, kind = X.shape[0], group[0]["kernel"]
+    width = X.nnz / n_rows * 16 if issparse(X) else X.shape[1]
+    product = 9 + width / 9
+    # Sharing still pays libsvm's price for the products of the test rows, but only once.
+    saved = len(group) * (product + CURVE_COST.get(kind, 0)) - product / 4 / n_shapes
+    spent = 4 + (2 + width / 25) / n_shapes
     if n_rows <= FEW_ROWS or saved <= spent:
         return bool(n_rows <= FEW_ROWS)
     rows = np.random.default_rng(0).permutation(n_rows)[: n_rows // 10]
@@ -111,7 +124,30 @@ def _pays(group: Sequence[Step], n_shapes: int, X: Data, data: TrainingData) -> 
     if len(np.unique(y)) < 2:
         return False
     trial = group[len(group) // 2].build().fit(X[rows], y)
-    return bool(saved * (len(trial.support_) / len(rows)) ** 2 > spent)
+    share = (len(trial.support_) / len(rows)) ** (2 if kind == "linear" else 1.5)
+    # In fitting, though not in predicting, a row meets only two classes at a time.
+    met = 0.2 + 0.8 * 2 / len(trial.classes_) if hasattr(trial, "classes_") else 1
+    return bool(saved * share * met > spent)
+
+
+@cache
+def _reproducible(width: int | None, offset: bool) -> bool:
+    """Whether a tiny fit is the same to the last bit, on dense rows of that width or sparse ones.
+
+    numpy and libsvm may call different BLAS libraries, and a compiler may fuse a product with a
+    sum. A polynomial kernel would show either.
+    """
+    rng = np.random.default_rng(0)
+    rows, y = rng.normal(size=(24, width or 40)), rng.normal(size=24)
+    X = rows if width else csr_array(rows)
+    shape = Shape("poly", 1.1 / rows.shape[1], 0.3 * offset, 3)
+    own = SVR(kernel="poly", gamma=shape.gamma, coef0=shape.coef0, C=10).fit(X, y)
+    shared = SVR(kernel="precomputed", C=10).fit(KernelSpace(X, False).kernel(shape), y)
+    return np.array_equal(own.dual_coef_ if width else own.dual_coef_.toarray(), shared.dual_coef_)
+
+
+def _repeats_entries(X: Data) -> bool:
+    return not (X.has_canonical_format or X.sorted_indices().has_canonical_format)
 
 
 def _is_ridge(step: Step) -> bool:

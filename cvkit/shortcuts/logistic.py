@@ -10,7 +10,7 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils import check_array
 from sklearn.utils.class_weight import compute_class_weight
-from sklearn.utils.extmath import safe_sparse_dot, softmax
+from sklearn.utils.extmath import safe_sparse_dot, softmax, squared_norm
 
 from cvkit.shortcuts.base import (
     Declined,
@@ -131,8 +131,8 @@ class Objective:
         gradient[: weights.size] = (product + penalty * weights).ravel("F")
         if self.intercept:
             gradient[-self.n_scores :] = slope
-        flat = weights.ravel("K")
-        return loss / self.total + 0.5 * penalty * flat.dot(flat), gradient
+        norm = weights.dot(weights) if self.n_scores == 1 else squared_norm(weights)
+        return loss / self.total + 0.5 * penalty * norm, gradient
 
 
 def _fit(steps: Sequence[Step], data: TrainingData) -> Iterator[Submodels]:

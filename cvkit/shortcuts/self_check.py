@@ -25,7 +25,8 @@ def require_agreement(fit: Fit, example: Callable[[], Example]) -> None:
 @cache
 def _agrees(fit: Fit, example: Callable[[], Example]) -> bool:
     (model, candidates), random = example(), np.random.default_rng(0)
-    X, rows = random.normal(size=(30, 4)), np.arange(30)
+    # Unequal scales keep a solver from converging, so that another rounding grows and shows.
+    X, rows = random.normal(3, size=(30, 4)) * [1, 10, 100, 1000], np.arange(30)
     steps = [Step(model, model.get_params(), changes) for changes in candidates]
     target = Target.of(rows % 7 % 3, classifier=True).at(rows)
     data = TrainingData(lambda: X, target, {"sample_weight": random.random(30)}, peers=steps)

@@ -116,7 +116,7 @@ SIZES = {"n_estimators": [2, 4]}
         (Ridge(), {"alpha": [0, 1]}, (X[:, [0, 0, 1]], Y), "nearly dependent"),
         (Ridge(positive=True), {"alpha": [1, 2]}, (X, Y), "positive is served only"),
         (Lasso(selection="random", random_state=0), {"alpha": [1, 2]}, (X, Y), "at random"),
-        (SVR(kernel="linear"), {"C": [1, 2]}, (X, Y), "rounding"),
+        (SVR(kernel=lambda a, b: a @ b.T), {"C": [1, 2]}, (X, Y), "this kernel"),
         (SVR(), {"C": [1, 2]}, (X + 1e4, Y), "far from the origin"),
         (SVC(), {"C": [1, 2]}, EASY, "few support vectors"),
         (
