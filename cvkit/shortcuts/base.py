@@ -8,6 +8,7 @@ from numbers import Integral, Real
 from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import BaseEstimator, clone
 
 from cvkit.metrics.responses import METHODS
@@ -106,6 +107,10 @@ class Step:
         except ValueError:
             return False
         return True
+
+    def checked_once(self) -> Any:
+        """A context in which fitting does not check the settings again, if they are valid."""
+        return config_context(skip_parameter_validation=(self.native and self.valid) or None)
 
     def refusal(self, parameters: Parameters) -> str | None:
         return parameters.refusal(type(self.template), self.defaults, self.changes)

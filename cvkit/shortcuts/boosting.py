@@ -90,7 +90,8 @@ class Boosting(Shortcut):
             model, kept = _fit_lightgbm(longest, data)
             yield cut_short(model, members, [{"num_iteration": kept[n - 1]} for n in lengths], data)
             return
-        model = data.fit(longest)
+        with longest.checked_once():  # each of its trees would check them
+            model = data.fit(longest)
 
         def respond(X: Data, method: str, block: slice) -> list[Any]:
             if method == "predict_log_proba":

@@ -97,7 +97,7 @@ class Kernels(Shortcut):
                     reason = "the kernel is too nearly singular at that alpha"
                     continue
                 model = steps[member].build(kernel="precomputed")
-                with config_context(assume_finite=True):
+                with config_context(assume_finite=True), steps[member].checked_once():
                     model.fit(kernel, data.target.original, **data.params)
                 on = partial(space.responder, model, shape)
                 yield Submodels([member], methods_of(model), on, getattr(model, "classes_", None))

@@ -95,10 +95,13 @@ class Objective:
 
     def at(self, point: Array, penalty: float) -> tuple[float, Array]:
         weights, intercept = self.unpack(point)
-        loss, slopes = self._loss(self.X @ weights.T + intercept)
+        scores = self.X @ weights.T
+        if self.intercept:
+            scores += intercept
+        loss, slopes = self._loss(scores)
         slopes /= self.total
         product = self._transposed @ slopes if self.n_scores == 1 else slopes.T @ self.X
-        return self._finish(loss, np.add.reduce(slopes), product, weights, penalty)
+        return self._finish(loss, self._summed(slopes), product, weights, penalty)
 
     def at_all(self, points: Sequence[Array], penalties: Sequence[float]) -> list[Any]:
         """The same for many points, with one pass over X for the scores and one back.
@@ -123,6 +126,12 @@ class Objective:
         return [
             self._finish(*found[x.tobytes()], p) for x, p in zip(points, penalties, strict=True)
         ]
+
+    def _summed(self, slopes: Array) -> Any:
+        """The intercept's slope. Down a few columns, einsum adds as `sum` does, but faster."""
+        if not self.intercept:
+            return None
+        return np.add.reduce(slopes) if self.n_scores == 1 else np.einsum("ij->j", slopes)
 
     def _finish(
         self, loss: float, slope: Any, product: Array, weights: Array, penalty: float
