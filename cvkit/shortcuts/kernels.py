@@ -116,7 +116,7 @@ def _pays(group: Sequence[Step], n_shapes: int, X: Data, data: TrainingData) -> 
     product = 9 + width / 9
     # Sharing still pays libsvm's price for the products of the test rows, but only once.
     saved = len(group) * (product + CURVE_COST.get(kind, 0)) - product / 4 / n_shapes
-    spent = 4 + (2 + width / 25) / n_shapes
+    spent = 6 + (6 + width / 25) / n_shapes
     if n_rows <= FEW_ROWS or saved <= spent:
         return bool(n_rows <= FEW_ROWS)
     rows = np.random.default_rng(0).permutation(n_rows)[: n_rows // 10]
