@@ -50,7 +50,8 @@ def searchers(search, variants):
     if search.n_iter:
         options |= {"n_iter": search.n_iter, "random_state": 0}
     theirs = RandomizedSearchCV if search.n_iter else GridSearchCV
-    ours = partial(CVTuner, param_grid=search.grid, **options)
+    # By default RMSE is the root of the mean over folds, which is not scikit-learn's figure.
+    ours = partial(CVTuner, param_grid=search.grid, aggregate="folds", **options)
     others = {"redraw": ours(model, shortcuts="redraw"), "race": ours(model, race=True)}
     seeds = [
         name
