@@ -18,7 +18,7 @@ from cvkit.shortcuts.base import (
     is_count,
     methods_of,
 )
-from cvkit.shortcuts.parameters import Parameters
+from cvkit.shortcuts.parameters import Parameters, both_kinds
 from cvkit.utils.identity import class_of
 from cvkit.utils.types import Array, Data, Estimator, Params
 
@@ -60,18 +60,10 @@ NO_LENGTH = "its number of stages is not a positive integer"
 REVISED = "its later stages change the earlier ones"
 
 
-def both_kinds(family: str, parameters: Parameters) -> dict[str, Parameters]:
-    return {f"{family}{kind}": parameters for kind in ("Classifier", "Regressor")}
-
-
 class Boosting(Shortcut):
     """LightGBM is never imported here."""
 
-    types: ClassVar = {
-        name: parameters
-        for family in FAMILIES.items()
-        for name, parameters in both_kinds(*family).items()
-    }
+    types: ClassVar = both_kinds(FAMILIES)
     shares = "the longest model, whose first stages are each shorter one"
 
     def refusal(self, step: Step) -> str | None:

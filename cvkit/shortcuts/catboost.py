@@ -6,13 +6,12 @@ from typing import Any, ClassVar
 from cvkit.shortcuts.base import Declined, Shortcut, Step, Submodels, TrainingData, is_count
 from cvkit.shortcuts.boosting import (
     NO_LENGTH,
-    both_kinds,
     check_keywords,
     cut_short,
     fit_each,
     runs_of,
 )
-from cvkit.shortcuts.parameters import Parameters
+from cvkit.shortcuts.parameters import Parameters, both_kinds
 
 PARAMETERS = Parameters(
     varies="iterations n_estimators num_boost_round num_trees",
@@ -41,7 +40,7 @@ LONG = 200
 class CatBoost(Shortcut):
     """CatBoost is never imported here."""
 
-    types: ClassVar = both_kinds("catboost.CatBoost", PARAMETERS)
+    types: ClassVar = both_kinds({"catboost.CatBoost": PARAMETERS})
     shares = f"the longest model under {LONG} rounds, and the longest of the rest"
 
     def refusal(self, step: Step) -> str | None:

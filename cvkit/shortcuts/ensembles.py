@@ -6,16 +6,16 @@ from typing import ClassVar
 
 from cvkit.shortcuts.base import Shortcut, Step, Submodels, TrainingData, is_count
 from cvkit.shortcuts.ordinary import answered_by
-from cvkit.shortcuts.parameters import Parameters
+from cvkit.shortcuts.parameters import Parameters, both_kinds
 from cvkit.utils.types import Estimator
 
 FAMILIES = {
-    "AdaBoost": Parameters(
+    "sklearn.AdaBoost": Parameters(
         varies="n_estimators",
         fixed="estimator learning_rate loss random_state",
         declined="algorithm",
     ),
-    "Bagging": Parameters(
+    "sklearn.Bagging": Parameters(
         varies="n_estimators",
         fixed="bootstrap bootstrap_features estimator max_features max_samples n_jobs "
         "random_state verbose warm_start",
@@ -26,11 +26,7 @@ BY_MEMBER = ("estimators_", "estimators_features_", "estimator_weights_")
 
 
 class Ensembles(Shortcut):
-    types: ClassVar = {
-        f"sklearn.{family}{kind}": parameters
-        for family, parameters in FAMILIES.items()
-        for kind in ("Classifier", "Regressor")
-    }
+    types: ClassVar = both_kinds(FAMILIES)
     shares = "the largest ensemble, whose first members are each smaller one"
 
     def refusal(self, step: Step) -> str | None:

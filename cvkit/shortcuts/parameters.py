@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 from cvkit.utils.estimators import own_defaults
+
+T = TypeVar("T")
 
 
 class Parameters:
@@ -29,6 +31,12 @@ class Parameters:
             if not understood and not _same(value, defaults_of(kind).get(name)):
                 return f"{name} is served only at its default"
         return None
+
+
+def both_kinds(families: Mapping[str, T]) -> dict[str, T]:
+    """Each family's entry, under the names of its classifier and its regressor."""
+    kinds = "Classifier", "Regressor"
+    return {f"{family}{kind}": entry for family, entry in families.items() for kind in kinds}
 
 
 @cache

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
 from cvkit.shortcuts.base import Respond, Shared, Shortcut, Step, Submodels, TrainingData, differing
-from cvkit.shortcuts.parameters import Parameters
+from cvkit.shortcuts.parameters import Parameters, both_kinds
 from cvkit.shortcuts.self_check import Example, require_agreement
 from cvkit.shortcuts.tree_growth import Grower
 from cvkit.shortcuts.tree_limits import UNLIMITED, Limits, cut, same_tree
@@ -20,16 +20,17 @@ COMMON = "class_weight criterion min_impurity_decrease min_weight_fraction_leaf 
 COMMON += "random_state"
 ENCODED = "categorical_features"
 """The estimator encodes these before a tree sees X."""
+TREE = Parameters(varies=LIMITS, fixed=f"{COMMON} splitter", declined=ENCODED)
+FOREST = Parameters(
+    varies=f"n_estimators {LIMITS}",
+    fixed=f"{COMMON} bootstrap max_samples n_jobs oob_score verbose warm_start",
+    declined=ENCODED,
+)
 CUTTABLE = ("max_depth", "min_samples_split")
 
 
 class Trees(Shortcut):
-    types: ClassVar = {
-        f"sklearn.DecisionTree{kind}": Parameters(
-            varies=LIMITS, fixed=f"{COMMON} splitter", declined=ENCODED
-        )
-        for kind in ("Classifier", "Regressor")
-    }
+    types: ClassVar = both_kinds({"sklearn.DecisionTree": TREE})
     shares = (
         "one tree for every ccp_alpha and max_leaf_nodes, and for limits that it does not reach"
     )
@@ -48,15 +49,7 @@ class Trees(Shortcut):
 
 
 class Forests(Trees):
-    types: ClassVar = {
-        f"sklearn.{forest}{kind}": Parameters(
-            varies=f"n_estimators {LIMITS}",
-            fixed=f"{COMMON} bootstrap max_samples n_jobs oob_score verbose warm_start",
-            declined=ENCODED,
-        )
-        for forest in ("RandomForest", "ExtraTrees")
-        for kind in ("Classifier", "Regressor")
-    }
+    types: ClassVar = both_kinds({"sklearn.RandomForest": FOREST, "sklearn.ExtraTrees": FOREST})
     shares = "each tree, for every forest size and for limits that it does not reach"
     fewest = 1
 

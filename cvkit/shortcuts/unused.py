@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 from cvkit.shortcuts.base import Step, is_count
+from cvkit.shortcuts.parameters import both_kinds
 from cvkit.shortcuts.registry import SERVED
 from cvkit.utils.identity import class_of
 
@@ -53,11 +54,7 @@ FAMILIES: dict[str, Mapping[str, Rule]] = {
 RULES: dict[str, Mapping[str, Rule]] = {
     **dict.fromkeys(("sklearn.SVC", "sklearn.SVR", "sklearn.KernelRidge"), KERNELS),
     "sklearn.LogisticRegression": {"C": _when("penalty", None)},
-    **{
-        f"sklearn.{family}{kind}": rules
-        for family, rules in FAMILIES.items()
-        for kind in ("Classifier", "Regressor")
-    },
+    **both_kinds({f"sklearn.{family}": rules for family, rules in FAMILIES.items()}),
 }
 
 

@@ -21,13 +21,12 @@ from cvkit.shortcuts.boosting import (
     FIT_KEYWORDS,
     NO_LENGTH,
     REVISED,
-    both_kinds,
     check_keywords,
     cut_short,
     fit_each,
     runs_of,
 )
-from cvkit.shortcuts.parameters import Parameters
+from cvkit.shortcuts.parameters import Parameters, both_kinds
 from cvkit.utils.types import Array, Data
 from cvkit.utils.validation import is_number
 
@@ -52,7 +51,7 @@ PARAMETERS = Parameters(
 class XGBoost(Shortcut):
     """XGBoost is imported only to fit its own estimators."""
 
-    types: ClassVar = both_kinds("xgboost.XGB", PARAMETERS)
+    types: ClassVar = both_kinds({"xgboost.XGB": PARAMETERS})
     shares = "the longest model of each setting, and for `hist` the binned rows"
 
     def part(self, step: Step) -> Hashable:
