@@ -10,6 +10,7 @@ from cvkit.studies.assess import assess
 from cvkit.studies.bias_variance import bias_variance
 from cvkit.studies.bootstrap_fit import bootstrap_fit
 from cvkit.studies.compare_folds import compare_folds
+from cvkit.studies.compare_models import compare_models
 from cvkit.studies.selection_optimism import selection_optimism
 from cvkit.tuner import CVTuner
 
@@ -25,6 +26,7 @@ __all__ = [
     "bias_variance",
     "bootstrap_fit",
     "compare_folds",
+    "compare_models",
     "plot_splits",
     "selection_optimism",
 ]

@@ -12,20 +12,23 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from cvkit.execution.jobs import FitContext, Rows
-from cvkit.metrics.scorers import check_direction, make_scorers
+from cvkit.metrics.scorers import check_direction, make_scorers, name_metric
 from cvkit.planning.candidates import configure, distinct, list_candidates, representatives
+from cvkit.planning.ranges import sampled_edges
 from cvkit.planning.simplicity import complexity
 from cvkit.report.curve import plot_curve
 from cvkit.report.display import Report
 from cvkit.report.failures import report_failures
 from cvkit.report.splitting import warn_of_guesses
 from cvkit.report.summary import summarise
-from cvkit.results.conclusion import conclude
+from cvkit.results.conclusion import conclude, make_selector
+from cvkit.results.correction import Selector
 from cvkit.results.cv_results import make_cv_results
+from cvkit.results.estimates import as_columns, judge_winner, selector_of_kept
 from cvkit.results.migrations.checkpoints import read_format_1
 from cvkit.results.migrations.pickles import upgrade
 from cvkit.results.predictions import Predictions
-from cvkit.results.records import SearchResult
+from cvkit.results.records import Method, SearchResult, Selection
 from cvkit.results.stored import pack, unpack
 from cvkit.results.winner import Delegate
 from cvkit.search.arguments import check_arguments, check_combination, check_refit
@@ -34,7 +37,7 @@ from cvkit.search.problem import SearchProblem, make_problem
 from cvkit.search.routing import make_router
 from cvkit.search.table import ScoreTable
 from cvkit.utils.estimators import own_defaults
-from cvkit.utils.types import Array, Axes, Data, Estimator, Seed
+from cvkit.utils.types import Array, Axes, Data, Estimator, Params, Seed
 from cvkit.utils.validation import draw_seed
 
 
@@ -65,7 +68,7 @@ class CVTuner(Delegate):
         For "one_se": whether "larger" or "smaller" values of each parameter are simpler, first
         key first. Well-known parameters need none.
     optimism : {"bootstrap", "nested", None}, default="bootstrap"
-        Aggregation to estimate the effect of selection. The bootstrap makes no extra fits.
+        How to estimate the effect of selection. The bootstrap makes no extra fits.
     confidence_level : float, default=0.95
     n_iter : int, optional
         Try this many random candidates, those of `RandomizedSearchCV` for the same seed.
@@ -187,13 +190,25 @@ class CVTuner(Delegate):
             `groups` go to the splitter and the rest to the estimator. The last step's
             `sample_weight` also weights the scores. With metadata routing on, as requested.
         """
+        problem = self._make_problem(X, y, params)
+        warn_of_guesses(problem.reason)
+        self._search(problem)
+        return self
+
+    def _make_problem(
+        self,
+        X: Data,
+        y: Data,
+        params: Params,
+        like: SearchProblem | None = None,
+        seed: int | None = None,
+    ) -> SearchProblem:
+        """A comparison gives the search whose splits are shared, and the `seed` of its draws."""
         check_arguments(**vars(self))
         check_combination(vars(self))
-        candidates = list_candidates(self.param_grid, self.n_iter, self.random_state)
-        seed = draw_seed(self.random_state)
         problem = make_problem(
             self.estimator,
-            candidates,
+            list_candidates(self.param_grid, self.n_iter, self.random_state),
             X,
             y,
             params,
@@ -203,33 +218,39 @@ class CVTuner(Delegate):
             aggregate=self.aggregate,
             cv=self.cv,
             shortcuts=self.shortcuts,
-            seed=seed,
+            seed=draw_seed(self.random_state) if seed is None else seed,
+            like=like,
         )
         self._check_direction(problem)
-        warn_of_guesses(problem.reason)
+        return problem
+
+    def _search(self, problem: SearchProblem) -> tuple[ScoreTable, Selector | None]:
+        """Run, select, estimate and refit. A comparison goes on from what this returns."""
+        candidates = problem.context.candidates
         ranks = self._complexity(candidates) if self.selection == "one_se" else None
         options = self._options()
         table = run_search(problem, options, read_format_1(problem, options))
-        report_failures(problem, table)
+        report_failures(problem, table, depth=2)
         if None not in table.test.metrics:
             check_refit(self.refit, table.test.metrics)
         shown = np.nan if isinstance(self.error_score, str) else self.error_score
         cv_results = make_cv_results(candidates, table, shown)
+        selector = make_selector(problem, table, ranks)
         result = conclude(
             problem,
             table,
-            complexity=ranks,
+            selector,
             chosen=self._choice(cv_results),
             estimate=self.optimism is not None,
+            edges=None if self.n_iter is None else sampled_edges(self.param_grid),
             confidence_level=self.confidence_level,
-            seed=seed,
         )
         fitted = self._attributes(problem, table, cv_results, result)
         if self.refit:
             fitted |= self._refit(problem.context, fitted["best_params_"])
         # One assignment, so that no interrupt can leave old and new results mixed.
         self.__dict__ = {k: v for k, v in vars(self).items() if not k.endswith("_")} | fitted
-        return self
+        return table, selector
 
     def _options(self) -> SearchOptions:
         return SearchOptions(
@@ -249,7 +270,7 @@ class CVTuner(Delegate):
         if not callable(self.refit) and (complaint := check_direction(deciding)):
             if self.refit:
                 raise ValueError(complaint)
-            warnings.warn(complaint, UserWarning, stacklevel=3)
+            warnings.warn(complaint, UserWarning, stacklevel=4)
 
     def _complexity(self, candidates: Any) -> Array:
         order = list(self.param_grid) if isinstance(self.param_grid, Mapping) else []
@@ -318,6 +339,43 @@ class CVTuner(Delegate):
         check_is_fitted(self)
         return summarise(self._result)
 
+    def estimates(self, scoring: Any = None) -> dict[str, Any]:
+        """The winner under every metric, corrected for its selection. It makes no fit.
+
+        Parameters
+        ----------
+        scoring : str, callable, list or dict, optional
+            Other metrics than the search's own. They need `keep_predictions`.
+
+        Returns
+        -------
+        dict of columns, with a row for each metric
+            `metric`, its name; the cross-validated `score`; the `corrected` score, and its interval
+            from `low` to `high`; and the `baseline`, the score of predicting from y alone. All are
+            in the units of `best_score_`, so a loss is negative.
+        """
+        check_is_fitted(self)
+        result: SearchResult = self._result
+        if result.best is None:
+            raise ValueError("There is no winner to estimate: set refit to the name of a metric.")
+        if scoring is None:
+            return as_columns(result.winner)
+        kept, (_, scorers) = self._kept_predictions(), make_scorers(self.estimator, None, scoring)
+        models, selector = self._models(), None
+        if result.decided is not None:
+            name = result.decided.name if self.multimetric_ else "score"
+            scores = [self.cv_results_[f"split{i}_test_{name}"] for i in range(self.n_splits_)]
+            scorer = self.scorer_[name] if isinstance(self.scorer_, dict) else self.scorer_
+            one_se = result.selection is Selection.ONE_SE
+            ranks = self._complexity(result.candidates) if one_se else None
+            selector = selector_of_kept(result, kept, models, scorer, scores, ranks)
+        tables, name = kept.rescore(models, scorers), name_metric(self.estimator, None, scoring)
+        return as_columns(
+            judge_winner(
+                tables, name, result.best, selector or Method.BY_FUNCTION, result.confidence_level
+            )
+        )
+
     def plot(self, param: str | None = None, ax: Axes = None) -> Any:
         """Draw the CV loss against a parameter, and return the matplotlib Axes.
 
@@ -353,8 +411,10 @@ class CVTuner(Delegate):
         kept, (_, scorers) = self._kept_predictions(), make_scorers(self.estimator, loss, scoring)
         if None not in scorers:
             raise ValueError("rescore takes one metric at a time.")
-        models = distinct(representatives(self.estimator, self._result.candidates))
-        return kept.rescore(models, scorers[None]).losses()
+        return kept.rescore(self._models(), scorers)[None].losses()
+
+    def _models(self) -> list[Estimator]:
+        return distinct(representatives(self.estimator, self._result.candidates))
 
     def _kept_predictions(self) -> Predictions:
         check_is_fitted(self)
@@ -365,7 +425,7 @@ class CVTuner(Delegate):
 
     def __getstate__(self) -> dict[str, Any]:
         state = dict(super().__getstate__())
-        state["_stored"] = pack(state.pop("_result", None), state.pop("_predictions", None))
+        state["_stored"] = pack((state.pop("_result", None), state.pop("_predictions", None)))
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -45,8 +45,8 @@ def test_optional_libraries_are_not_imported():
     assert not loaded & {"matplotlib", "tqdm", "distributed", "polars"}
 
 
-def test_only_the_tuner_reads_the_migrations():
-    for path in set(PACKAGE.rglob("*.py")) - {PACKAGE / "tuner.py"}:
+def test_only_what_is_pickled_reads_the_migrations():
+    for path in set(PACKAGE.rglob("*.py")) - {PACKAGE / "tuner.py", PACKAGE / "studies/assess.py"}:
         assert "results.migrations" not in path.read_text("utf-8"), path
 
 

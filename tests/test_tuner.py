@@ -67,7 +67,7 @@ class TestAggregation:
         errors = np.abs(Y[:40] - cross_val_predict(Ridge(), X[:40], Y[:40], cv=LeaveOneOut()))
         assert tuner.best_loss_ == pytest.approx(np.median(errors))
         assert np.isnan(tuner.optimism_)
-        assert "not estimated" in tuner.summary()
+        assert "no interval (this metric" in tuner.summary()
 
     @pytest.mark.parametrize("scoring", ["recall", "roc_auc", "average_precision"])
     def test_folds_without_the_rare_class(self, scoring):

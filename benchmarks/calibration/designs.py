@@ -60,6 +60,10 @@ class SubsetClassifier(ClassifierMixin, BaseEstimator):
         self.coef_ = np.linalg.solve(design.T @ design, design.T @ y)
         return self
 
+    def predict_proba(self, X):
+        share = (self._design(X) @ self.coef_).clip(0, 1)
+        return np.column_stack([1 - share, share])
+
     def predict(self, X):
         return (self._design(X) @ self.coef_ > 0.5).astype(int)
 
@@ -82,6 +86,10 @@ SUBSETS = SubsetClassifier(), {"columns": triples(150)}
 TREES = (
     DecisionTreeClassifier(random_state=0),
     {"max_depth": [1, 3, 8], "min_samples_leaf": [1, 5, 15]},
+)
+CUT_TREES = (
+    DecisionTreeClassifier(random_state=0),
+    {"max_depth": [1, 2, 3, 5, 8], "min_samples_split": [2, 10, 30]},
 )
 BAYES = GaussianNB(), {"var_smoothing": [1e-9, 0.3, 1, 3]}
 LDA = LinearDiscriminantAnalysis(solver="lsqr"), {"shrinkage": [0.0, 0.3, 0.9]}
@@ -131,6 +139,8 @@ DESIGNS = [
     Design("polynomials", draw.parabola, POLYNOMIALS, 300, options=MSE),
     Design("trees noise", draw.noise, TREES, 150, 50),
     Design("trees signal", draw.classes, TREES, 150, 50),
+    Design("cut trees, noise", draw.noise, CUT_TREES, 300, options={"shortcuts": "redraw"}),
+    Design("cut trees, signal", draw.classes, CUT_TREES, 300, options={"shortcuts": "redraw"}),
     Design("stratified, noise", draw.noise, VOTES, 300, 100, STRATIFIED),
     Design("stratified, signal", draw.classes, VOTES, 300, 100, STRATIFIED),
     Design("one-SE, noise", draw.noise, VOTES, 300, 100, ONE_SE),

@@ -86,11 +86,16 @@ def estimates(design, sample, fresh, nested):
     return {method: np.subtract(values, truth) for method, values in found.items()}
 
 
+def generators(design, seed):
+    """One for each data set, which depends only on the seed, the design and its number."""
+    key = zlib.crc32(design.name.encode())
+    return (np.random.default_rng([seed, key, index]) for index in range(design.n_sets))
+
+
 def run(design, seed=0):
-    """Each method's errors. A data set depends only on the seed, the design and its number."""
+    """Each method's errors."""
     rows = {}
-    for index in range(design.n_sets):
-        rng = np.random.default_rng([seed, zlib.crc32(design.name.encode()), index])
+    for index, rng in enumerate(generators(design, seed)):
         found = estimates(design, *design.population(rng), nested=index < design.n_nested)
         for method, row in found.items():
             rows.setdefault(method, []).append(row)

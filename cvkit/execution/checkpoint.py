@@ -23,7 +23,7 @@ from cvkit.shortcuts.base import Shared
 from cvkit.utils.types import Array, MetricName
 
 FORMAT = 2
-COMPUTATIONS = 2
+COMPUTATIONS = 3
 """Part of the key. Raise it whenever a change to cvkit can alter a score or a metric's sums."""
 T = TypeVar("T")
 
@@ -63,9 +63,7 @@ class Checkpoint:
             )
         for one in job.eval_sets:
             metrics = self.metrics[one.name].values()
-            states = [
-                (m.aggregation.name, m.usable is None or bool(m.usable[one.split])) for m in metrics
-            ]
+            states = [(m.aggregation.name, m.linearised, m.counts(one.split)) for m in metrics]
             digest.update(repr((getattr(one.name, "value", "inner"), states)).encode())
         return digest.hexdigest()[:24]
 

@@ -3,8 +3,12 @@
 import numpy as np
 from scipy.sparse import coo_array
 
+from cvkit.metrics.base import Metric, ratio
 from cvkit.metrics.target import Target
 from cvkit.utils.types import Array
+
+MEAN_OVER_CLASSES = 0.75
+"""A mean of C rates has C² / Σ(1 / size) trials. An AUC near one half has this share of them."""
 
 
 def effective_size(weight: Array, groups: Array | None = None) -> float:
@@ -14,16 +18,17 @@ def effective_size(weight: Array, groups: Array | None = None) -> float:
 
 
 def count_trials(
-    truth: Target, weight: Array, groups: Array | None, *, by_class: bool
+    truth: Target, weight: Array, groups: Array | None, metric: Metric | None
 ) -> tuple[float, float]:
     """The effective number of groups, and that of rows under Kish's design effect.
 
     The two are equal where a group's rows share their label, and where there are no groups.
-    `by_class` counts those of the rarest class or label.
     """
 
     def size(owners: Array | None) -> float:
-        return _rarest_size(truth, weight, owners) if by_class else effective_size(weight, owners)
+        if metric is None or not metric.of_classes:
+            return effective_size(weight, owners)
+        return _class_size(truth, weight, owners, metric.sole_class)
 
     if groups is None:
         return (size(None),) * 2
@@ -31,11 +36,20 @@ def count_trials(
     return n_groups, 1 / (alike / n_groups + (1 - alike) / size(None))
 
 
-def _rarest_size(truth: Target, weight: Array, groups: Array | None) -> float:
+def _class_size(truth: Target, weight: Array, groups: Array | None, sole: int | None) -> float:
+    """That of the `sole` class judged, or of a mean over classes, which the rarest dominates."""
     rows, codes = truth.memberships
-    held = coo_array((weight[rows], (codes, rows if groups is None else groups[rows]))).tocsr()
-    first, second = held.sum(axis=1), held.power(2).sum(axis=1)
-    return float((first[second > 0] ** 2 / second[second > 0]).min(initial=len(weight)))
+    owners, n_classes = (
+        rows if groups is None else groups[rows],
+        max(codes.max(initial=0), sole or 0) + 1,
+    )
+    held = coo_array(
+        (weight[rows], (codes, owners)), (n_classes, owners.max(initial=0) + 1)
+    ).tocsr()
+    sizes = ratio(held.sum(axis=1) ** 2, held.power(2).sum(axis=1))
+    if sole is not None or not sizes.any():
+        return max(1.0, float(sizes[sole or 0]))
+    return float(MEAN_OVER_CLASSES * np.count_nonzero(sizes) ** 2 / (1 / sizes[sizes > 0]).sum())
 
 
 def _intraclass_correlation(truth: Target, groups: Array) -> float:

@@ -42,11 +42,11 @@ class UnitStatistics:
         return cls.of_units(losses, make_units(np.ones(len(losses))), weights)
 
     @classmethod
-    def of_jackknife(cls, losses: Array, left_out: Array, weights: Array) -> "UnitStatistics":
-        """Pseudo-values with the mean `losses`, from the losses with each unit left out in turn."""
-        share = (weights / weights.sum())[:, None]
-        influence = (losses - left_out) * (1 - share)
-        return cls.of_losses(losses + influence / share - influence.sum(axis=0), None, weights)
+    def of_influence(cls, losses: Array, influence: Array, weights: Array) -> "UnitStatistics":
+        """Pseudo-values with the mean `losses`, from each unit's first-order effect on those."""
+        weights = weights[:, None]
+        sums = weights * (losses - influence.sum(axis=0)) + weights.sum() * influence
+        return cls(sums[..., None], weights[..., None])
 
     @classmethod
     def of_units(
@@ -83,7 +83,9 @@ class UnitStatistics:
 
         R² on a few units is a ratio to a variance that may be near zero. This has no such ratio.
         """
-        return UnitStatistics.of_jackknife(self.overall(), self.jackknife(), self.totals[:, 0, 0])
+        losses, weights = self.overall(), self.totals[:, 0, 0]
+        influence = (losses - self.jackknife()) * (1 - weights / weights.sum())[:, None]
+        return UnitStatistics.of_influence(losses, influence, weights)
 
     def jackknife(self) -> Array:
         """(units, candidates): the losses with each unit left out in turn."""

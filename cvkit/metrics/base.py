@@ -20,6 +20,15 @@ class Cells:
     count: int
     weight: Array
 
+    @classmethod
+    def single(cls, weight: Array) -> "Cells":
+        return cls(np.zeros(len(weight), dtype=np.intp), 1, weight)
+
+    @property
+    def weights(self) -> Array:
+        """Of each cell."""
+        return np.bincount(self.of_row, self.weight, self.count)
+
     @cached_property
     def _matrix(self) -> Any:
         n_rows = len(self.of_row)
@@ -54,6 +63,16 @@ class Metric:
     """Whether it judges each class apart, so that a fold needs every class."""
     relative = False
     """Whether it is relative to the spread of y in the rows scored, as R² is."""
+    least_at_mean = False
+    """Whether the constant that suits it best is the mean of y."""
+    has_terms = False
+    """Whether it can be linearised: written on each fold as ΣA / ΣB, with a term A and a term B
+    for each row, such that A - metric × B is the derivative by that row's weight."""
+
+    @property
+    def sole_class(self) -> int | None:
+        """The position of the positive class, if it is a share of that class's rows."""
+        return None
 
     def supports(self, truth: Target, everywhere: Target) -> bool:
         """Whether a fold with these rows can estimate the metric. `everywhere` is all tested."""
@@ -73,6 +92,10 @@ class Metric:
         """Whether it agrees with scikit-learn when the smallest weight is this."""
         return least >= 0
 
+    def totals(self, truth: Target, cells: Cells) -> Array:
+        """Statistics of the truth alone: (cells, 1, statistics). The first is the weight."""
+        return cells.weights.reshape(-1, 1, 1)
+
 
 class SumMetric(Metric):
     """Sums of per-row statistics, and a function that finishes them.
@@ -88,13 +111,17 @@ class SumMetric(Metric):
         """How many statistics there are."""
         return 1
 
-    def totals(self, truth: Target, cells: Cells) -> Array:
-        """Statistics of the truth alone: (cells, 1, statistics). The first is the weight."""
-        return np.bincount(cells.of_row, cells.weight, cells.count).reshape(-1, 1, 1)
-
     def finish(self, sums: Array, totals: Array) -> Array:
         """The metric, with the last axis used up."""
         return np.asarray(sums[..., 0] / totals[..., 0])
+
+    def support(self, sums: Array, totals: Array) -> Array:
+        """The rows that it rests on, over those of its class. For precision that can be near 0."""
+        return np.ones(sums.shape[:-1])
+
+    def terms(self, truth: Target, responses: Responses, cells: Cells) -> tuple[Array, Array]:
+        """One fold's statistics, in any cells, and its terms: (cells, candidates, terms)."""
+        raise NotImplementedError
 
 
 class FoldMetric(Metric):
@@ -103,6 +130,17 @@ class FoldMetric(Metric):
     def evaluate(self, truth: Target, responses: Responses, params: Params) -> Array:
         """The metric for each candidate."""
         raise NotImplementedError
+
+    def terms(
+        self, truth: Target, responses: Responses, params: Params, cells: Cells
+    ) -> tuple[Array, Array]:
+        """The metric for each candidate, and its terms: (cells, candidates, terms)."""
+        raise NotImplementedError
+
+
+def as_terms(*terms: Array) -> Array:
+    """A and B along a new last axis, and any third term: an A that small folds bias less."""
+    return np.stack(np.broadcast_arrays(*terms), axis=-1)
 
 
 def ratio(numerator: Array, denominator: Array, otherwise: float = 0.0) -> Array:

@@ -22,6 +22,9 @@ from cvkit.utils.types import Array, Data, Estimator, Params
 
 MOST_SUMS = 2**18
 """For one candidate. Resampling more would take longer than a quick fit."""
+N_TERMS = 4
+"""A and B, which add up to each fold's score; and a pair whose ratio over all folds lacks the bias
+of small ones, such as a precision of 0 where nothing is predicted. It is weighted by support."""
 
 
 class Aggregation(Enum):
@@ -56,7 +59,7 @@ class Scores:
     units: Array | None = None
     sums: Array | None = None
     """(units, candidates, statistics), each row weighted as the aggregate weighs it. Without
-    `units` they are known only in total."""
+    `units` they are known only in total. For a linearised metric they are its terms."""
 
     def select(self, columns: Array) -> "Scores":
         sums = None if self.sums is None else self.sums[:, columns]
@@ -79,6 +82,8 @@ class BoundMetric:
     """Whether every fold that counts can estimate the metric by itself."""
     fold_weights: Array | None = None
     """What each split that counts weighs in the mean; the same, if None."""
+    linearised: bool = False
+    """Whether it is a mean over folds, for which each unit's terms are kept."""
 
     @property
     def needs_responses(self) -> bool:
@@ -90,6 +95,7 @@ class BoundMetric:
         """How many sums are kept for a candidate."""
         metric = self.info.metric
         width = metric.width(self.target) if isinstance(metric, SumMetric) else 0
+        width = N_TERMS if self.linearised else width
         return width * (1 if self.units is None else self.units.count)
 
     def within_budget(self, n_candidates: int) -> "BoundMetric":
@@ -98,23 +104,6 @@ class BoundMetric:
             return self
         room = min(MOST_SUMS, memory.cells(memory.UNIT_SUMS) // n_candidates)
         return replace(self, units=self.units.merged(self.units.count * room // self.n_sums))
-
-    @property
-    def by_jackknife(self) -> bool:
-        """Whether it is pooled, has no sums, and is smooth enough to have pseudo-values."""
-        metric = self.info.metric
-        smooth = (
-            metric is not None and (metric.relative or metric.of_classes) and not metric.ranking
-        )
-        return self.needs_responses and smooth
-
-    @property
-    def by_unit(self) -> bool:
-        """Whether the aggregate is a function of sums over rows, whatever folds they were in."""
-        metric = self.info.metric
-        return isinstance(metric, SumMetric) and (
-            metric.row_mean or self.aggregation is not Aggregation.FOLDS
-        )
 
     @property
     def works_in_squares(self) -> bool:
@@ -130,9 +119,13 @@ class BoundMetric:
     def scorer(self, folds: Folds) -> Callable[[Responses], Scores]:
         """A function that scores responses on these folds, with their common work done once."""
         metric = self.info.metric
-        if isinstance(metric, SumMetric):
+        if isinstance(metric, SumMetric) and not self.linearised:
             return self._sum_scorer(metric, folds)
         return partial(self._score_whole_fold, folds)
+
+    def counts(self, split: int) -> bool:
+        """Whether a split counts towards the mean."""
+        return self.usable is None or bool(self.usable[split])
 
     def score(self, folds: Folds, responses: Responses) -> Scores:
         return self.scorer(folds)(responses)
@@ -143,6 +136,33 @@ class BoundMetric:
         params = slice_params(self.params, len(self.weight), rows)
         values = self.info.metric.evaluate(self.target.at(rows), responses, params)
         return self.info.sign * values
+
+    def terms(self, rows: Array, responses: Responses) -> Scores:
+        """The scores on these rows, with each unit's terms. They add up to exactly those scores."""
+        metric, truth = self.info.metric, self.target.at(rows)
+        assert self.units is not None
+        units, of_row = renumber(self.units.of_row[rows])
+        cells = Cells(of_row, len(units), self.weight[rows])
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            if isinstance(metric, SumMetric):
+                sums, terms = metric.terms(truth, responses, cells)
+                totals = metric.totals(truth, Cells.single(cells.weight))
+                values = metric.finish(_checked(sums.sum(axis=0, keepdims=True)), totals)[0]
+                support = metric.support(sums.sum(axis=0), totals[0])[:, None]
+            else:
+                assert isinstance(metric, FoldMetric)
+                support = np.ones(1)
+                params = slice_params(self.params, len(self.weight), rows)
+                values, terms = metric.terms(truth, responses, params, cells)
+            terms = terms[..., [0, 1, 2 if terms.shape[-1] > 2 else 0, 1]]
+            terms[..., 2:] *= support
+            # Where a denominator is zero the score is a convention, which all rows share.
+            above, below = terms[..., 0], terms[..., 1]
+            below[:, ~below.any(axis=0)] = cells.weights[:, None] / cells.weight.sum()
+            above += below * (values - above.sum(axis=0) / below.sum(axis=0))
+        terms[..., ::2] *= self.info.sign
+        terms *= cells.weight.sum() if self.aggregation is Aggregation.WEIGHTED else 1.0
+        return Scores(self.info.sign * values[None], units, terms)
 
     def call_scorer(self, rows: Array, estimator: Estimator, X: Data) -> float | dict[str, float]:
         """An opaque scorer's result."""
@@ -155,7 +175,7 @@ class BoundMetric:
 
     def unit_totals(self, tested: Iterable[Folds]) -> Array:
         """The truth's statistics for each unit, to go with the summed `Scores` of these folds."""
-        assert isinstance(self.info.metric, SumMetric)
+        assert self.info.metric is not None
         assert self.units is not None
         row_weight = np.zeros(len(self.weight))
         for folds in tested:
@@ -165,7 +185,7 @@ class BoundMetric:
         rows = np.flatnonzero(row_weight)
         cells = Cells(self.units.of_row[rows], self.units.count, row_weight[rows])
         truth = self.target if len(rows) == len(row_weight) else self.target.at(rows)
-        return self.info.metric.totals(truth, cells)
+        return (Metric() if self.linearised else self.info.metric).totals(truth, cells)
 
     def finish(self, sums: Array, totals: Array) -> Array:
         """Scores from summed statistics."""
@@ -176,7 +196,9 @@ class BoundMetric:
     def _score_whole_fold(self, folds: Folds, responses: Responses) -> Scores:
         (split,) = folds.splits
         try:
-            if self.usable is None or self.usable[split]:
+            if self.counts(split) and self.linearised:
+                return self.terms(folds.rows, responses)
+            if self.counts(split):
                 return Scores(self.evaluate(folds.rows, responses)[None])
         except ValueError:
             if self.aggregation is not Aggregation.POOLED or self.supported:
@@ -199,9 +221,7 @@ class BoundMetric:
             with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
                 sums = metric.sums(truth, responses, cells)
                 by_fold = sums.sum(axis=0, keepdims=True) if len(totals) == 1 else sums
-                if not np.isfinite(by_fold).all():
-                    raise ValueError("The predictions, or their losses, contain NaN or infinity.")
-                scores = self.info.sign * metric.finish(by_fold, totals)
+                scores = self.info.sign * metric.finish(_checked(by_fold), totals)
             if units is None:
                 return Scores(scores)
             return Scores(scores, units, sums * share if to_units is None else to_units.sum(sums))
@@ -209,9 +229,15 @@ class BoundMetric:
         return score
 
 
+def _checked(sums: Array) -> Array:
+    if not np.isfinite(sums).all():
+        raise ValueError("The predictions, or their losses, contain NaN or infinity.")
+    return sums
+
+
 def _shares(how: Aggregation, fold_weights: Array) -> Array:
     """What a row's weight is multiplied by: under a mean of folds, each fold weighs one."""
-    if how is Aggregation.POOLED:
+    if how in (Aggregation.POOLED, Aggregation.WEIGHTED):
         return np.ones_like(fold_weights)
     return np.divide(1, fold_weights, out=np.zeros_like(fold_weights), where=fold_weights != 0)
 
@@ -220,7 +246,7 @@ def bind(
     loose: BoundMetric, splits: Splits, units: Units, aggregate: str, pooling: Pooling
 ) -> BoundMetric:
     """Decide how `loose` aggregates these splits, or refuse before anything is fitted."""
-    metric, label = loose.info.metric, loose.info.scale.label
+    metric = loose.info.metric
     if metric is None and aggregate == "pooled":
         raise ValueError(
             "aggregate='pooled' needs a metric of the predictions, but this scorer needs the "
@@ -240,7 +266,7 @@ def bind(
     if metric is not None and metric.ranking and aggregate != "pooled":
         if not supports.any():
             raise ValueError(
-                f"No test set holds every class, so {label.removeprefix('1 - ')} is undefined in "
+                f"No test set holds every class, so {loose.info.scale.name} is undefined in "
                 "each. Use larger, stratified folds, such as cv=KFoldSplit(5, stratify=True)."
             )
         usable &= supports | (aggregate == "folds")
@@ -249,10 +275,15 @@ def bind(
     if how is Aggregation.WEIGHTED and not np.ptp(weights[usable]):
         how = Aggregation.FOLDS
     root = metric is not None and metric.root
+    summed, has_terms = isinstance(metric, SumMetric), metric is not None and metric.has_terms
+    averaged = how in (Aggregation.FOLDS, Aggregation.WEIGHTED)
+    # With one split, or one row in each, the sums themselves serve or nothing does.
+    sums_serve = summed and (len(splits) == 1 or splits.leave_one_out)
     return replace(
         loose,
         aggregation=how,
-        units=units if isinstance(metric, SumMetric) or how is Aggregation.POOLED else None,
+        units=units if summed or has_terms else None,
+        linearised=has_terms and averaged and not sums_serve,
         usable=None if usable.all() else usable,
         supported=bool(supports[usable].all()) and not (root and splits.leave_one_out),
         fold_weights=weights[usable] if how is Aggregation.WEIGHTED else None,

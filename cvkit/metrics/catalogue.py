@@ -10,7 +10,6 @@ from cvkit.metrics import regression
 from cvkit.metrics.base import Metric
 from cvkit.metrics.classification import (
     Agreement,
-    BalancedAccuracy,
     Brier,
     LogLoss,
     Matthews,
@@ -98,19 +97,29 @@ def vectorised(
     if not keywords and name in ("accuracy_score", "zero_one_loss"):
         return Agreement(name == "accuracy_score") if labelled or target.multilabel else None
     if labelled and not keywords and name in ("balanced_accuracy_score", "matthews_corrcoef"):
-        return Matthews() if name == "matthews_corrcoef" else BalancedAccuracy()
+        return (
+            Matthews()
+            if name == "matthews_corrcoef"
+            else Overlap(OVERLAPS["recall_score"], "present", 0, 0.0)
+        )
     if labelled and name in (*OVERLAPS, "fbeta_score"):
         return _overlap(name, dict(keywords), target)
     return None
 
 
+def overlap_coefficients(name: str, keywords: dict[str, Any]) -> tuple[float, float, float] | None:
+    """Those of `Overlap`. A `beta` is taken out of the keywords."""
+    if name != "fbeta_score" or not 0 < keywords.get("beta", 0) < math.inf:
+        return OVERLAPS.get(name)
+    square = keywords.pop("beta") ** 2
+    return 1 / (1 + square), square / (1 + square), 0.0
+
+
 def _overlap(name: str, keywords: dict[str, Any], target: Target) -> Metric | None:
     assert target.classes is not None
     average, label = keywords.pop("average", "binary"), keywords.pop("pos_label", 1)
-    zero_division, coefficients = keywords.pop("zero_division", "warn"), OVERLAPS.get(name)
-    if coefficients is None and 0 < keywords.get("beta", 0) < math.inf:
-        square = keywords.pop("beta") ** 2
-        coefficients = (1 / (1 + square), square / (1 + square), 0.0)
+    zero_division = keywords.pop("zero_division", "warn")
+    coefficients = overlap_coefficients(name, keywords)
     if keywords or coefficients is None or zero_division not in ("warn", 0, 1):
         return None
     if average == "micro":

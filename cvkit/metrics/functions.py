@@ -11,6 +11,7 @@ import numpy as np
 from cvkit.metrics.base import Cells, FoldMetric, SumMetric
 from cvkit.metrics.responses import Responses, positive_scores
 from cvkit.metrics.target import Target
+from cvkit.metrics.terms import RowTerms
 from cvkit.utils.rows import as_column, count_rows, private_copy
 from cvkit.utils.types import Array, Params
 
@@ -88,8 +89,10 @@ class ScoreFunction(FoldMetric):
     ranking: bool = False
     of_classes: bool = False
     relative: bool = False
+    row_terms: RowTerms | None = None
 
     def __post_init__(self) -> None:
+        self.has_terms = self.row_terms is not None
         label = self.keywords.get("pos_label", default_of(self.function, "pos_label"))
         self.pos_label = None if label is ... else label
         self.takes_labels = default_of(self.function, "labels") is None
@@ -111,3 +114,15 @@ class ScoreFunction(FoldMetric):
                 outputs = [positive_scores(np.asarray(o), position, 1) for o in outputs]
         pairs = ((private_copy(truth.original), private_copy(output)) for output in outputs)
         return np.array([as_score(self.function(*pair, **keywords)) for pair in pairs])
+
+    def terms(
+        self, truth: Target, responses: Responses, params: Params, cells: Cells
+    ) -> tuple[Array, Array]:
+        assert self.row_terms is not None
+        values, method = self.evaluate(truth, responses, params), responses.choose(self.methods)
+        with np.errstate(all="ignore"):
+            return values, cells.sum(self.row_terms(truth, responses, method, cells.weight))
+
+    @property
+    def sole_class(self) -> int | None:
+        return None if self.row_terms is None else self.row_terms.positive

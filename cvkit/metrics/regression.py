@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cvkit.metrics.base import Cells, SumMetric, ratio
+from cvkit.metrics.base import Cells, SumMetric, as_terms, ratio
 from cvkit.metrics.responses import Responses
 from cvkit.metrics.target import Target
 from cvkit.utils.types import Array
@@ -50,7 +50,8 @@ class MeanError(SumMetric):
     root: bool = False
 
     def __post_init__(self) -> None:
-        self.row_mean = not self.root
+        self.row_mean, self.has_terms = not self.root, self.root
+        self.least_at_mean = self.error is squared
 
     def sums(self, truth: Target, responses: Responses, cells: Cells) -> Array:
         errors = self.error(*_columns(truth, responses))
@@ -63,6 +64,13 @@ class MeanError(SumMetric):
     def finish(self, sums: Array, totals: Array) -> Array:
         means = sums / totals
         return np.asarray((np.sqrt(means) if self.root else means).mean(axis=-1))
+
+    def terms(self, truth: Target, responses: Responses, cells: Cells) -> tuple[Array, Array]:
+        sums, shares = self.sums(truth, responses, cells), self.totals(truth, cells)
+        total = shares.sum()
+        roots, shares = np.sqrt(sums.sum(axis=0) / total), shares / total
+        above = (ratio(sums, total * roots) + shares * roots).mean(axis=-1) / 2
+        return sums, as_terms(above, shares[..., 0])
 
 
 def _centred(y: Array, weight: Array) -> Array:
@@ -81,7 +89,7 @@ def _centred(y: Array, weight: Array) -> Array:
 class RSquared(SumMetric):
     """The coefficient of determination, with scikit-learn's values for a constant y."""
 
-    relative = True
+    relative = least_at_mean = has_terms = True
 
     def sums(self, truth: Target, responses: Responses, cells: Cells) -> Array:
         return cells.sum(squared(*_columns(truth, responses)))
@@ -93,7 +101,7 @@ class RSquared(SumMetric):
         """The weight, each output's sum, each output's sum of squares, and the number of rows."""
         y = truth.values.reshape(len(truth.values), -1)
         totals = np.empty((cells.count, 2 * y.shape[1] + 2))
-        totals[:, 0] = np.bincount(cells.of_row, cells.weight, cells.count)
+        totals[:, 0] = cells.weights
         totals[:, -1] = np.bincount(cells.of_row, minlength=cells.count)
         first, second = np.split(totals[:, 1:-1], 2, axis=1)
         width = max(FEWEST_OUTPUTS, CACHED_VALUES // max(1, len(y)))
@@ -110,3 +118,11 @@ class RSquared(SumMetric):
         constant = spread <= 64 * EPS * second
         values = np.where(constant, sums == 0, 1 - ratio(sums, spread))
         return np.asarray(np.where(totals[..., -1] < 2, np.nan, values.mean(axis=-1)))
+
+    def terms(self, truth: Target, responses: Responses, cells: Cells) -> tuple[Array, Array]:
+        y = _centred(truth.values.reshape(len(truth.values), -1), cells.weight)
+        y -= cells.weight @ y / cells.weight.sum()
+        sums, spread = self.sums(truth, responses, cells), cells.sum(np.square(y, out=y))
+        scale = ratio(np.ones(y.shape[1]), y.shape[1] * spread.sum(axis=0))
+        below = (spread @ scale)[:, None]
+        return sums, as_terms(below - sums @ scale, below)

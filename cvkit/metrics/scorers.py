@@ -16,7 +16,8 @@ from cvkit.metrics import catalogue
 from cvkit.metrics.base import Metric
 from cvkit.metrics.functions import MeanLoss, RowLoss, ScoreFunction
 from cvkit.metrics.target import Target
-from cvkit.utils.estimators import kind_of
+from cvkit.metrics.terms import find_terms
+from cvkit.utils.estimators import kind_of, scoring_step
 from cvkit.utils.identity import class_of, true_name
 from cvkit.utils.private import calls_score, scorer_parts
 from cvkit.utils.types import Estimator, MetricName, Params, Scorer
@@ -49,6 +50,20 @@ class LossScale:
     bounds: tuple[float, float] = (-math.inf, math.inf)
     miss: float | None = None
     """What a row that is predicted wrongly costs, if known and the loss is no proportion."""
+
+    @property
+    def is_score(self) -> bool:
+        """Whether the metric's own values are better the higher they are."""
+        return self.label.startswith(("1 - ", "-"))
+
+    @property
+    def name(self) -> str:
+        """Of the metric in its own units."""
+        return self.label.removeprefix("1 - ").removeprefix("-")
+
+    def own_units(self, loss: Any) -> Any:
+        """Losses as values of the metric itself: an AUC, or a mean squared error."""
+        return self.offset - loss if self.is_score else loss
 
 
 @dataclass(frozen=True)
@@ -104,6 +119,15 @@ def known_score(estimator: Estimator) -> str | None:
     if class_of(estimator) == "sklearn.SelfTrainingClassifier":
         return known_score(estimator.estimator)
     return KNOWN_SCORES.get(name)
+
+
+def name_metric(estimator: Estimator, loss: Any, scoring: Any) -> str:
+    """The user's name for a lone metric."""
+    given = scoring if loss is None else loss
+    if given is None:
+        return known_score(scoring_step(estimator)) or "score"
+    given = parts.function if (parts := scorer_parts(given)) else given
+    return given if isinstance(given, str) else getattr(given, "__name__", "score")
 
 
 def is_multimetric(scoring: Any) -> bool:
@@ -184,9 +208,10 @@ def read_scorer(
     row_mean = name in catalogue.ROW_MEANS or keywords.get("average") == "samples"
     ranking = name in catalogue.RANKINGS and not row_mean
     of_classes = name in catalogue.OF_CLASSES and not row_mean
-    own = own or ScoreFunction(
-        function, keywords, methods, row_mean, ranking, of_classes, name in catalogue.RELATIVE
-    )
+    if own is None:
+        terms = find_terms(name, keywords, target) if only_weights and least_weight >= 0 else None
+        kinds = row_mean, ranking, of_classes, name in catalogue.RELATIVE
+        own = ScoreFunction(function, keywords, methods, *kinds, terms)
     return ScorerInfo(scorer, _scale(name, sign, keywords, target), own, sign, built_in=True)
 
 

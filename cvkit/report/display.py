@@ -21,19 +21,15 @@ class Layout:
     facts: Sequence[tuple[str, str]] = ()
     table: Sequence[Sequence[str]] = ()
     notes: Sequence[str] = ()
+    second_table: Sequence[Sequence[str]] = ()
 
     def text(self) -> str:
         lines = [printable(self.title)]
         indent = max((len(label) for label, _ in self.facts), default=0) + 4
         for label, value in self.facts:
             lines += _wrap(value, f"  {label}".ljust(indent))
-        table = [list(map(printable, row)) for row in self.table]
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        if self.facts and table:
-            lines.append("")
-        for first, *rest in table:
-            cells = [first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]
-            lines.append("  " + "  ".join(cells))
+        for rows in filter(None, (self.table, self.second_table)):
+            lines += [""] * (len(lines) > 1) + _aligned(rows)
         if self.notes:
             lines.append("Notes")
         for note in self.notes:
@@ -44,18 +40,11 @@ class Layout:
         facts = [
             _cell("th", label, "left") + _cell("td", value, "left") for label, value in self.facts
         ]
-        table = [
-            "".join(
-                _cell("td" if row else "th", text, "right" if i else "left")
-                for i, text in enumerate(cells)
-            )
-            for row, cells in enumerate(self.table)
-        ]
         tables = "".join(
             '<table style="border-collapse:collapse;margin:6px 0;color:inherit;table-layout:auto">'
             + "".join(f'<tr style="{RULE}">{row}</tr>' for row in rows)
             + "</table>"
-            for rows in (facts, table)
+            for rows in (facts, _html_rows(self.table), _html_rows(self.second_table))
             if rows
         )
         notes = "".join(f"<li>{_text(note)}</li>" for note in self.notes)
@@ -63,6 +52,25 @@ class Layout:
         # The classes keep MathJax from typesetting what stands between dollar signs.
         box = '<div class="tex2jax_ignore mathjax_ignore" style="max-width:56em">'
         return f"{box}<strong>{_text(self.title)}</strong>{tables}{notes}</div>"
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    table = [list(map(printable, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return [
+        "  " + "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]).rstrip()
+        for first, *rest in table
+    ]
+
+
+def _html_rows(rows: Sequence[Sequence[str]]) -> list[str]:
+    return [
+        "".join(
+            _cell("td" if row else "th", text, "right" if i else "left")
+            for i, text in enumerate(cells)
+        )
+        for row, cells in enumerate(rows)
+    ]
 
 
 def _wrap(text: str, start: str) -> list[str]:
@@ -137,7 +145,11 @@ def percent(fraction: float) -> str:
     return f"{100 * fraction:g}%"
 
 
+def span(bounds: Sequence[Any]) -> str:
+    return "n/a" if any(map(math.isnan, bounds)) else f"{number(bounds[0])} to {number(bounds[1])}"
+
+
 def interval(bounds: Sequence[Any], confidence_level: float) -> str:
     if any(map(math.isnan, bounds)):
         return "no interval"
-    return f"{percent(confidence_level)} interval {number(bounds[0])} to {number(bounds[1])}"
+    return f"{percent(confidence_level)} interval {span(bounds)}"

@@ -24,8 +24,11 @@ def show_cause(cause: FailureCause, candidates: Sequence[Candidate]) -> str:
     return f"{show_candidate(candidates[cause.candidate])} on {cause.place}{metric}: {cause.cause}"
 
 
-def report_failures(problem: SearchProblem, table: ScoreTable) -> None:
-    """One warning for failed fits and one for failed scoring; an error if nothing can win."""
+def report_failures(problem: SearchProblem, table: ScoreTable, depth: int = 1) -> None:
+    """One warning for failed fits and one for failed scoring; an error if nothing can win.
+
+    `depth` counts cvkit's functions between the user's code and this one.
+    """
     log, total, candidates = table.failures, table.done.size, problem.context.candidates
     causes = {failure: show_cause(cause_of(failure), candidates) for failure in log.first.values()}
     scores = {one: one.aggregate() for one in table.test.metrics.values()}
@@ -47,7 +50,7 @@ def report_failures(problem: SearchProblem, table: ScoreTable) -> None:
             )
             warning = (FitFailedWarning if fitting else ScoringFailedWarning)(text)
             warning.__cause__ = next(iter(own)).error
-            warnings.warn(warning, stacklevel=3)
+            warnings.warn(warning, stacklevel=2 + depth)
     for name, one in table.test.metrics.items():
         if len(unexplained := np.flatnonzero(~np.isfinite(scores[one]) & one.complete)):
             warnings.warn(
@@ -55,5 +58,5 @@ def report_failures(problem: SearchProblem, table: ScoreTable) -> None:
                 f"{len(unexplained)} of {len(candidates)} candidates, first "
                 f"{show_candidate(candidates[int(unexplained[0])])}.",
                 UserWarning,
-                stacklevel=3,
+                stacklevel=2 + depth,
             )

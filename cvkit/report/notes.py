@@ -5,13 +5,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from cvkit.execution.jobs import Sharing
 from cvkit.inference.selection import TIE, SelectionRule
 from cvkit.planning.candidates import levels
 from cvkit.report.display import count
 from cvkit.report.edges import open_side
 from cvkit.report.failures import show_cause
 from cvkit.report.splitting import notes_on_splits
-from cvkit.results.records import SearchResult
+from cvkit.results.records import SearchResult, WinnerResult
+from cvkit.shortcuts.base import Shared
+from cvkit.shortcuts.linear import ILL_CONDITIONED
 from cvkit.utils.text import show_candidate, show_value
 from cvkit.utils.types import Array
 
@@ -23,7 +26,31 @@ def list_notes(result: SearchResult) -> Iterator[str]:
     yield from _on_missing_losses(result)
     if result.metric and result.best is not None and math.isfinite(result.best_loss):
         yield from _on_the_grid(result, result.best, result.metric.scale.offset)
+    if result.decided is not None:
+        yield from on_skill(result.decided, "The winner")
+    for step in dict.fromkeys(one.step for one in result.work.sharing if is_ill_conditioned(one)):
+        yield (
+            f"The columns that reach {step} are nearly dependent, so its fits may be inaccurate. "
+            "Scale them: put a StandardScaler before any powers are taken, or just after."
+        )
     yield LEAKAGE
+
+
+def is_ill_conditioned(sharing: Sharing) -> bool:
+    return sharing.kind is Shared.DECLINED and sharing.detail == ILL_CONDITIONED
+
+
+def on_skill(winner: WinnerResult, subject: str) -> Iterator[str]:
+    scale, margin = winner.scale, TIE * abs(winner.scale.offset - winner.baseline)
+    if winner.loss >= winner.baseline - margin:
+        by_hits = scale.name in ("accuracy", "zero one loss")
+        yield (
+            f"{subject} does no better than "
+            + ("always predicting the commonest class." if by_hits else "predicting from y alone.")
+            + " If a class is rare, judge by scoring='roc_auc' or loss='brier'." * by_hits
+        )
+    elif winner.correction.estimate.interval[1] >= winner.baseline:
+        yield f"{subject} may be no better than predicting from y alone: its interval holds that."
 
 
 def _on_missing_losses(result: SearchResult) -> Iterator[str]:
@@ -46,22 +73,23 @@ def _on_the_grid(result: SearchResult, best: int, offset: float) -> Iterator[str
         other = show_candidate(candidates[int(tied[tied != best][0])])
         first = " The first in grid order wins." * bool(tied[0] == best)
         rivals = other if len(tied) == 2 else f"{len(tied) - 1:,} others, such as {other}"
-        yield f"A tie: the winner shares its loss with {rivals}.{first}"
+        yield f"A tie: the winner shares its result with {rivals}.{first}"
     lowest = int(SelectionRule(offset).pick(result.losses))
     lowest = best if lowest in tied else lowest
     level = _same(scores, scores[lowest])
+    edge = "on the edge of the grid" if result.edges is None else "at the edge of the range sampled"
     for name, code in codes.items():
         if _has_no_effect(name, codes, scores):
-            yield f"{name} has no effect on the CV loss."
+            yield f"{name} has no effect on the result."
             continue
         # Where another value does as well, the curve is level and does not point past the edge.
-        if (code[level] == code[lowest]).all() and (side := open_side(name, lowest, candidates)):
+        if (code[level] == code[lowest]).all() and (side := open_side(name, lowest, result)):
             setting = f"{name}={show_value(candidates[lowest][name])}"
-            subject = setting if lowest == best else f"The lowest loss, at {setting},"
-            yield f"{subject} is on the edge of the grid: a {side} value may do better."
-        if code[best] != code[lowest] and (side := open_side(name, best, candidates)):
+            subject = setting if lowest == best else f"The best result, at {setting},"
+            yield f"{subject} is {edge}: a {side} value may do better."
+        if code[best] != code[lowest] and (side := open_side(name, best, result)):
             setting = f"{name}={show_value(candidates[best][name])}"
-            yield f"{setting} is on the edge of the grid: the rule may prefer a {side} value."
+            yield f"{setting} is {edge}: the rule may prefer a {side} value."
 
 
 def _same(scores: Array, others: Array) -> Array:

@@ -3,6 +3,8 @@
 import warnings
 from collections.abc import Iterator
 
+from cvkit.report.display import count
+from cvkit.results.records import SplitFacts
 from cvkit.splitters.choice import Basis, SplitReason
 
 STRONG_CORRELATION = 0.15
@@ -13,7 +15,13 @@ WAYS_OUT = (
 )
 
 
-def why_these_splits(reason: SplitReason) -> str:
+def show_splits(splits: SplitFacts) -> str:
+    groups = splits.n_groups and f"with each of {count(splits.n_groups, 'group')} kept whole"
+    clauses = [splits.splitter or "a list of splits", groups or _why_these_splits(splits.reason)]
+    return ", ".join(filter(None, clauses))
+
+
+def _why_these_splits(reason: SplitReason) -> str:
     """A clause to follow the splitter's name."""
     blocks = "y is sorted" if reason.continuous else "the classes stand in blocks"
     reasons = {

@@ -1,22 +1,23 @@
 """The tuner's summary."""
 
-import math
 from collections.abc import Iterator
 
+import numpy as np
+
+from cvkit.inference.selection import SelectionRule
 from cvkit.metrics.bound import Aggregation
-from cvkit.report.display import Layout, Report, count, interval, number
-from cvkit.report.notes import list_notes
-from cvkit.report.splitting import why_these_splits
-from cvkit.results.records import Correction, Method, MetricResult, SearchResult, Selection
+from cvkit.report.display import Layout, Report, count, number
+from cvkit.report.estimates import estimate_facts, metric_table
+from cvkit.report.notes import is_ill_conditioned, list_notes
+from cvkit.report.splitting import show_splits
+from cvkit.results.records import MetricResult, SearchResult, Selection
 from cvkit.shortcuts.base import Shared
 from cvkit.utils.text import show_candidate
 
-FEWEST_UNITS = 5
-"""An interval from fewer is called rough."""
 SELECTIONS = {
-    Selection.LOWEST: "the lowest CV loss",
+    Selection.LOWEST: "the {} CV {}",
     Selection.ONE_SE: "the one-standard-error rule",
-    Selection.NO_STANDARD_ERROR: "the lowest CV loss, since these splits give this metric no "
+    Selection.NO_STANDARD_ERROR: "the {} CV {}, since these splits give this metric no "
     "standard error",
     Selection.FUNCTION: "the refit function",
 }
@@ -42,59 +43,40 @@ SHARINGS = {
 
 def summarise(result: SearchResult) -> Report:
     size = count(len(result.candidates), "candidate"), count(result.splits.count, "split")
-    facts = [*_results(result), *_work(result)]
-    return Report.of(Layout(f"CVTuner: {', '.join(size)}", facts, notes=[*list_notes(result)]))
+    # The other candidates may all have failed.
+    selected = int((np.isfinite(result.losses) | result.dropped).sum()) != 1
+    facts, table = [*_results(result, selected=selected), *_work(result)], []
+    if len(result.winner) > 1:
+        table = metric_table(result.winner, result.confidence_level, selected=selected)
+    return Report.of(Layout(f"CVTuner: {', '.join(size)}", facts, table, [*list_notes(result)]))
 
 
-def show_method(correction: Correction) -> str:
-    """How an estimate was made, or why there is none."""
-    drawn = f"bootstrap of {correction.n_units} {correction.unit}"
-    rough = ", which is rough" * (correction.n_units < FEWEST_UNITS)
-    return {
-        Method.BOOTSTRAP: drawn + rough,
-        Method.NESTED: f"nested cross-validation; interval from a {drawn}{rough}",
-        Method.NO_SPREAD: f"every draw in a {drawn} has the same loss, so its spread is unknown",
-        Method.NOT_ASKED: "optimism=None",
-        Method.BY_FUNCTION: "the refit function cannot be replayed on resampled data",
-        Method.TOO_FEW_UNITS: f"too few independent units ({correction.unit}) were tested: it "
-        "takes at least 2",
-        Method.NO_INNER_WINNER: "an inner search has no winner that can be scored on its "
-        "outer fold",
-        Method.NOT_RESAMPLED: "this metric can be computed neither from sums over rows nor on "
-        "each fold",
-    }[correction.method]
-
-
-def _results(result: SearchResult) -> Iterator[tuple[str, str]]:
-    best, metric, estimate = result.best, result.metric, result.estimate
+def _results(result: SearchResult, *, selected: bool) -> Iterator[tuple[str, str]]:
+    best, decided = result.best, result.decided
     if best is None:
         yield "Winner", "none"
     else:
-        yield (
-            "Winner",
-            f"{show_candidate(result.candidates[best])}, by {SELECTIONS[result.selection]}",
-        )
-    if metric is None or best is None:
+        how = f"by {_show_selection(result)}" if selected else "the only one: nothing was selected"
+        yield "Winner", f"{show_candidate(result.candidates[best])}, {how}"
+    if decided is None:
         yield "Optimism", "not estimated: there are several metrics, and refit names none of them"
-        return
-    error = f"standard error {number(metric.errors[best])}"
-    yield "CV loss", f"{number(result.best_loss)} ({metric.scale.label}), {error}"
-    if math.isnan(estimate.optimism):
-        yield "Optimism", f"not estimated: {show_method(metric.correction)}"
     else:
-        yield "Optimism", f"{number(estimate.optimism)} ({show_method(metric.correction)})"
-        bounds = interval(estimate.interval, result.confidence_level)
-        yield "Corrected loss", f"{number(estimate.corrected)}, {bounds}"
+        yield from estimate_facts(decided, result.confidence_level, selected=selected)
+
+
+def _show_selection(result: SearchResult) -> str:
+    text, metric = SELECTIONS[result.selection], result.metric
+    if metric is None:
+        return text
+    if result.selection is Selection.ONE_SE:
+        lowest = SelectionRule(metric.scale.offset).pick(metric.losses)
+        return f"{text} (the best candidate's standard error is {number(metric.errors[lowest])})"
+    return text.format(*(("highest", "score") if metric.scale.is_score else ("lowest", "loss")))
 
 
 def _work(result: SearchResult) -> Iterator[tuple[str, str]]:
     splits, work = result.splits, result.work
-    yield (
-        "Splits",
-        ", ".join(
-            filter(None, [splits.splitter or "a list of splits", why_these_splits(splits.reason)])
-        ),
-    )
+    yield "Splits", show_splits(splits)
     if result.metric is not None:
         yield "Aggregate", _show_aggregation(result.metric, splits.count)
     fits = f"{work.n_fits:,}"
@@ -103,7 +85,11 @@ def _work(result: SearchResult) -> Iterator[tuple[str, str]]:
     if work.n_resumed:
         fits += f"; {count(work.n_resumed, 'result')} came from the checkpoint"
     yield "Fits", fits
-    shared = [f"{one.step}: {SHARINGS[one.kind].format(one.detail)}" for one in work.sharing]
+    shared = [
+        f"{one.step}: {SHARINGS[one.kind].format(one.detail)}"
+        for one in work.sharing
+        if not is_ill_conditioned(one)
+    ]
     for index, line in enumerate(shared or ["none"]):
         yield "" if index else "Work shared", line
 

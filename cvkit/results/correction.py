@@ -1,119 +1,111 @@
-"""An estimate of the winner's true loss."""
+"""Estimates of the winner's true loss, under the metric that chose it and under others."""
 
 import math
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from cvkit.inference.optimism import NO_ESTIMATE, Allowance, LossLimits, estimate_optimism
+from cvkit.inference.intervals import LossLimits
+from cvkit.inference.optimism import NO_ESTIMATE, difference_margin, estimate_optimism
 from cvkit.inference.racing import close_rivals
+from cvkit.inference.replay import LeftOutLosses, Replay, judge, replay
 from cvkit.inference.selection import SelectionRule
-from cvkit.inference.trials import count_trials
 from cvkit.inference.units import UnitStatistics
-from cvkit.metrics.functions import RowLoss
+from cvkit.results.limits import find_limits
 from cvkit.results.records import Correction, Method
-from cvkit.search.nested import nested_loss
-from cvkit.search.problem import SearchProblem
 from cvkit.search.race import with_stand_ins
-from cvkit.search.statistics import resamples_units, statistics_of
-from cvkit.search.table import MetricTable, ScoreTable
+from cvkit.search.statistics import Partition, find_partition, statistics_of
+from cvkit.search.table import Drop, MetricTable
 from cvkit.splitters.units import Units
 from cvkit.utils.types import Array
 
 
-def correct(
-    problem: SearchProblem,
-    table: ScoreTable,
-    statistics: Callable[[], UnitStatistics],
-    losses: Array,
-    rule: SelectionRule,
-    *,
-    confidence_level: float,
-    seed: int,
-) -> Correction:
-    """`statistics`, `losses` and `rule` are those of the deciding metric."""
-    scores = table.deciding
-    assert scores is not None
-    assert rule.errors is not None
-    metric, winner, contenders = (
-        scores.metric,
-        int(rule.pick(losses)),
-        np.flatnonzero(np.isfinite(losses)),
-    )
-    loss, place, centre = float(losses[winner]), int(contenders.searchsorted(winner)), None
-    if 0 in table.sets:
-        centre = nested_loss(table, None if None in table.test.metrics else problem.deciding, rule)
-        if not math.isfinite(centre):
+@dataclass(frozen=True)
+class Selector:
+    """A finished selection, which can be made again on resampled units."""
+
+    deciding: MetricTable
+    losses: Array
+    rule: SelectionRule
+    drops: Sequence[Drop]
+    units: Units
+    seed: int
+    _replays: dict[Any, Replay] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def winner(self) -> int:
+        return int(self.rule.pick(self.losses))
+
+    def correct(
+        self,
+        table: MetricTable,
+        losses: Array,
+        confidence_level: float,
+        centre: float | None = None,
+    ) -> Correction:
+        """The winner's loss in a table of the same fits. A `centre` comes from nested CV."""
+        loss, partition = float(losses[self.winner]), find_partition([self.deciding, table])
+        if not math.isfinite(loss):
+            return Correction(Method.NO_SCORE)
+        if centre is not None and not math.isfinite(centre):
             return Correction(Method.NO_INNER_WINNER)
-    if metric.needs_responses and not (metric.supported or metric.by_jackknife):
-        if centre is None:
-            return Correction(Method.NOT_RESAMPLED)
-        return Correction(
-            Method.NOT_RESAMPLED, replace(NO_ESTIMATE, optimism=centre - loss, corrected=centre)
-        )
-    if table.drops:
-        filled, dropped = with_stand_ins(scores, table.drops)
-        drawn = statistics_of(filled)
-        rivals = close_rivals(drawn, dropped, loss, float(rule.errors[winner]))
-        contenders = np.concatenate([contenders, rivals])  # last, so that they lose every tie
-    else:
-        drawn = statistics()
-    drawn, units = drawn.among(contenders), metric.units or problem.resampling.units
-    limits = _limits(scores, drawn.sums, units)
-    estimate = estimate_optimism(
-        drawn,
-        rule.among(contenders),
-        place,
-        loss,
-        limits,
-        confidence_level=confidence_level,
-        seed=seed,
-        centre=centre,
-        allowance=_allowance(scores, limits),
-    )
-    unit = units.name if resamples_units(scores) else "folds"
-    if metric.by_jackknife:
-        unit = units.name if units.count == drawn.n_independent else f"sets of {units.name}"
-    method = Method.BOOTSTRAP if centre is None else Method.NESTED
-    if math.isnan(estimate.interval[0]):
-        method = Method.TOO_FEW_UNITS if estimate is NO_ESTIMATE else Method.NO_SPREAD
-    return Correction(method, estimate, unit, drawn.n_independent)
+        if partition is None:
+            if centre is None:
+                return Correction(Method.NOT_RESAMPLED)
+            estimate = replace(NO_ESTIMATE, optimism=centre - loss, corrected=centre)
+            return Correction(Method.NOT_RESAMPLED, estimate)
+        left_out, limits = self.judge(table, partition)
+        estimate = estimate_optimism(left_out, loss, limits, confidence_level, centre)
+        method = Method.BOOTSTRAP if centre is None else Method.NESTED
+        if math.isnan(estimate.interval[0]):
+            method = Method.TOO_FEW_UNITS if estimate is NO_ESTIMATE else Method.NO_SPREAD
+        return Correction(method, estimate, partition.name, left_out.statistics.n_independent)
+
+    def judge(self, table: MetricTable, partition: Partition) -> tuple[LeftOutLosses, LossLimits]:
+        """Each draw chooses by the deciding metric, and its choice is judged by the table's."""
+        contenders, by_unit = self._contenders, partition.units is not None
+        statistics, scored = self._statistics(table, partition)
+        statistics, key = statistics.among(contenders), (by_unit, partition.present.tobytes())
+        if key not in self._replays:
+            deciding = statistics
+            if table is not self.deciding:
+                deciding = self._statistics(self.deciding, partition)[0].among(contenders)
+            place = int(np.flatnonzero(contenders == self.winner)[0])
+            self._replays[key] = replay(deciding, self.rule.among(contenders), place, self.seed)
+        limits = find_limits(table, contenders, self.winner, self.units, by_unit=by_unit)
+        return judge(self._replays[key], statistics, limits, scored[contenders]), limits
+
+    def _statistics(self, table: MetricTable, partition: Partition) -> tuple[UnitStatistics, Array]:
+        """With a mask of the candidates that are complete, or have a stand-in."""
+        scored = table.complete
+        if self.drops:
+            table, filled = with_stand_ins(table, self.drops)
+            scored[filled] = True
+        return statistics_of(table, partition), scored
+
+    @cached_property
+    def _contenders(self) -> Array:
+        """The dropped candidates that were close come last, so that they lose every tie."""
+        finishers = np.flatnonzero(np.isfinite(self.losses))
+        partition = find_partition([self.deciding]) if self.drops else None
+        if partition is None or self.rule.errors is None:
+            return finishers
+        statistics, scored = self._statistics(self.deciding, partition)
+        dropped, best = np.flatnonzero(scored & ~self.deciding.complete), self.winner
+        rivals = close_rivals(statistics, dropped, self.losses[best], self.rule.errors[best])
+        return np.concatenate([finishers, rivals])
 
 
-def _limits(table: MetricTable, sums: Array, units: Units) -> LossLimits:
-    bound = table.metric
-    metric, scale = bound.info.metric, bound.info.scale
-    (low, high), miss = scale.bounds, scale.miss
-    if isinstance(metric, RowLoss):
-        low = low if sums[..., 1].any() else 0.0
-        low, high = (low, high) if sums[..., 2].any() else (0.0, 1.0)
-    elif bound.info.of_classifier:
-        # By scikit-learn's convention a classifier's own score is a share of the rows.
-        outside = (table.scores < 0) | (table.scores > 1)
-        low, high = (low, high) if outside.any() else (-1.0, 0.0)
-    nonlinear = (
-        metric is not None and resamples_units(table) and not (metric.row_mean or metric.root)
-    )
-    limits = LossLimits(low, high, root=bound.works_in_squares, nonlinear=nonlinear)
-    if math.isinf(high - low) and miss is None:
-        return limits
-    rows = np.flatnonzero(table.splits.tested)
-    groups = units.stretches if units.groups is None else units.groups
-    independent, trials = count_trials(
-        bound.target.at(rows),
-        bound.weight[rows],
-        None if groups is None else groups[rows],
-        by_class=metric is not None and metric.of_classes,
-    )
-    independent = trials if units.groups is None else independent
-    return replace(limits, trials=0 if miss else trials, independent=independent, miss=miss or 1.0)
+def paired_margin(pair: Sequence[tuple[Selector, MetricTable]], confidence_level: float) -> float:
+    """Half the interval for the difference between two searches' winners.
 
-
-def _allowance(table: MetricTable, limits: LossLimits) -> Allowance:
-    weight = table.metric.weight[table.splits.tested > 0]
-    train = next(iter(table.splits)).listed_train
-    return Allowance(
-        skewed=(limits.low, limits.high) == (0, math.inf) and bool(np.ptp(weight[weight > 0])),
-        distinct=1.0 if train is None else len(np.unique(train)) / len(train),
-    )
+    They need the same splits and seed. In each draw, each search chooses for itself.
+    """
+    partition = find_partition([one for own, table in pair for one in (own.deciding, table)])
+    if partition is None:
+        return math.nan
+    first, second = (selector.judge(table, partition)[0] for selector, table in pair)
+    return difference_margin(first, second, confidence_level)

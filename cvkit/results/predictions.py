@@ -1,22 +1,21 @@
 """Kept predictions: reading them back, and scoring them anew."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cvkit.execution.jobs import Rows, SetScores
-from cvkit.metrics.base import SumMetric
-from cvkit.metrics.bound import BoundMetric, Pooling, Scores
+from cvkit.metrics.bound import BoundMetric, Pooling
 from cvkit.metrics.responses import KEPT_METHODS, Responses
 from cvkit.metrics.scorers import read_scorer, takes_weights
 from cvkit.metrics.target import Target
 from cvkit.search.inputs import check_weight
 from cvkit.search.problem import SearchProblem
 from cvkit.search.resampling import Resampling
-from cvkit.search.table import Block, MetricTable, ScoreTable, SetTable, join_responses
-from cvkit.splitters.splits import Folds, Split, collect, each_row
+from cvkit.search.rescoring import score_blocks
+from cvkit.search.table import Block, Drop, ScoreTable, SetTable, join_responses
+from cvkit.splitters.splits import Split, collect, each_row
 from cvkit.splitters.units import Units
 from cvkit.utils.estimators import scoring_step
 from cvkit.utils.rows import as_column
@@ -36,6 +35,7 @@ class Predictions:
     units: Units
     aggregate: str
     pooling: Pooling
+    drops: tuple[Drop, ...] = ()
 
     @classmethod
     def of(cls, problem: SearchProblem, table: ScoreTable) -> "Predictions":
@@ -50,6 +50,7 @@ class Predictions:
             resampling.units,
             resampling.aggregate,
             resampling.pooling,
+            table.drops,
         )
 
     @property
@@ -69,37 +70,22 @@ class Predictions:
             result["proba"] = responses.block("predict_proba")[:, 0]
         return result
 
-    def rescore(self, models: Sequence[Estimator], scorer: Scorer) -> MetricTable:
-        """The table of a search by this metric. `models` stand for the candidates."""
+    def rescore(
+        self, models: Sequence[Estimator], scorers: Mapping[MetricName, Scorer]
+    ) -> SetTable:
+        """The table of a search by these metrics. `models` stand for the candidates."""
         resampling = self.resampling
-        bound = self._bind(models, scorer, resampling)
-        metric, table = (
-            bound.info.metric,
-            SetTable({None: bound}, resampling.splits, self.n_candidates),
-        )
-        assert metric is not None
-        for model in models:
-            chosen = next((method for method in metric.methods if hasattr(model, method)), None)
-            if chosen not in (*KEPT_METHODS, None):
-                raise ValueError(f"This metric reads {chosen}, which is not kept.")
-        for candidates, block in self.blocks:
-            assert block.rows is not None
-            together = isinstance(metric, SumMetric) or len(block.splits) == 1
-            for part in (
-                [slice(None)] if together else [slice(i, i + 1) for i in range(len(block.rows))]
-            ):
-                folds = Folds(block.splits[part], block.rows[part])
-                arrays = {method: array[part] for method, array in block.responses.items()}
-                responses = Responses.from_arrays(arrays, self.target.classes)
-                if not any(map(responses.offers, metric.methods)):
-                    needs = " or ".join(metric.methods)
-                    raise ValueError(f"This metric needs {needs}, which a candidate lacks.")
-                scores: dict[MetricName, Scores] = {None: bound.score(folds, responses)}
-                table.add(
-                    candidates,
-                    SetScores(Rows.TEST, folds.splits, scores, (), 0.0, folds.rows, arrays),
-                )
-        return table[None]
+        metrics = {name: self._bind(models, one, resampling) for name, one in scorers.items()}
+        blocks = sorted(self.blocks, key=lambda block: block[1].splits[0])
+        return score_blocks(metrics, resampling.splits, self.n_candidates, blocks, self.drops)
+
+    def reads(self, models: Sequence[Estimator], scorer: Scorer) -> bool:
+        """Whether the scorer needs only what is kept."""
+        try:
+            self._bind(models, scorer, self.resampling)
+        except ValueError:
+            return False
+        return True
 
     def _bind(
         self, models: Sequence[Estimator], scorer: Scorer, resampling: Resampling
@@ -113,5 +99,16 @@ class Predictions:
                 "This scorer needs the fitted estimators, which are not kept. Use loss, a "
                 "scorer's name or make_scorer."
             )
+        for model in models:
+            chosen = next(
+                (method for method in info.metric.methods if hasattr(model, method)), None
+            )
+            if chosen not in (*KEPT_METHODS, None):
+                raise ValueError(f"This metric reads {chosen}, which is not kept.")
+        for _, block in self.blocks:
+            kept = Responses.from_arrays(block.responses, self.target.classes)
+            if not any(map(kept.offers, info.metric.methods)):
+                needs = " or ".join(info.metric.methods)
+                raise ValueError(f"This metric needs {needs}, which a candidate lacks.")
         weight = check_weight(params.get("sample_weight"), resampling.splits.n_rows)
         return resampling.bind(BoundMetric(info, self.target, params, weight), self.n_candidates)

@@ -1,9 +1,10 @@
 """What a search found: numbers and facts, with nothing per row."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import Any
 
 import numpy as np
 
@@ -36,6 +37,8 @@ class Method(Enum):
     NO_INNER_WINNER = auto()
     NOT_RESAMPLED = auto()
     """The metric has neither sums over rows nor a value on each fold."""
+    NO_SCORE = auto()
+    """The winner has no finite score under a metric that did not choose it."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,20 @@ class Correction:
     estimate: OptimismEstimate = NO_ESTIMATE
     unit: str | None = None
     n_units: int = 0
+
+
+@dataclass(frozen=True)
+class WinnerResult:
+    """The winner under one metric."""
+
+    name: str
+    """The user's name for the metric."""
+    scale: LossScale
+    loss: float
+    correction: Correction
+    baseline: float
+    """The loss of predicting from y alone."""
+    decides: bool = False
 
 
 @dataclass(frozen=True)
@@ -62,7 +79,6 @@ class MetricResult:
     supported: bool
     """Whether each of those can estimate the metric by itself."""
     ranking: bool
-    correction: Correction
 
 
 @dataclass(frozen=True)
@@ -80,6 +96,8 @@ class SplitFacts:
     """Its repr, or None for a list of splits."""
     reason: SplitReason
     ordered: bool
+    n_groups: int | None = None
+    """If the splits keep groups whole."""
 
 
 @dataclass(frozen=True)
@@ -104,6 +122,16 @@ class SearchResult:
     failed: Array
     causes: tuple[FailureCause, ...]
     dropped: Array
+    winner: tuple[WinnerResult, ...]
+    """For each metric. Empty without a winner."""
+    seed: int = 0
+    edges: Mapping[str, tuple[float, float]] | None = None
+    """In a random search, the values at which each numeric parameter nears the end of its range."""
+
+    @property
+    def decided(self) -> WinnerResult | None:
+        """The winner under the metric that chose it."""
+        return next((one for one in self.winner if one.decides), None)
 
     @property
     def losses(self) -> Array:
@@ -115,4 +143,31 @@ class SearchResult:
 
     @property
     def estimate(self) -> OptimismEstimate:
-        return NO_ESTIMATE if self.metric is None else self.metric.correction.estimate
+        return NO_ESTIMATE if self.decided is None else self.decided.correction.estimate
+
+
+@dataclass(frozen=True)
+class ComparisonResult:
+    names: tuple[Any, ...]
+    winners: tuple[tuple[WinnerResult, ...], ...]
+    """For each model and metric."""
+    n_candidates: tuple[int, ...]
+    margins: Array
+    """(metrics, models, models): half the interval of each difference."""
+    splits: SplitFacts
+    confidence_level: float
+
+    def place(self, metric: str | None) -> int:
+        """Of a metric, by default the one that decides."""
+        names = [one.name for one in self.winners[0]]
+        if metric is None:
+            return [one.decides for one in self.winners[0]].index(True)
+        if metric not in names:
+            raise KeyError(f"There is no metric {metric!r}. The names are {names}.")
+        return names.index(metric)
+
+    def difference(self, a: int, b: int, place: int) -> tuple[float, float, float]:
+        """One model's corrected score minus another's, with its interval."""
+        first, second = (self.winners[i][place].correction.estimate.corrected for i in (a, b))
+        estimate, margin = second - first, float(self.margins[place, a, b])
+        return estimate, estimate - margin, estimate + margin

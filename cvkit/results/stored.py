@@ -16,6 +16,7 @@ from cvkit.metrics.scorers import LossScale
 from cvkit.metrics.target import Target
 from cvkit.results.predictions import Predictions
 from cvkit.results.records import (
+    ComparisonResult,
     Correction,
     FailureCause,
     Method,
@@ -23,8 +24,10 @@ from cvkit.results.records import (
     SearchResult,
     Selection,
     SplitFacts,
+    WinnerResult,
     WorkFacts,
 )
+from cvkit.search.table import Drop
 from cvkit.shortcuts.base import Shared
 from cvkit.splitters.choice import Basis, SplitReason
 from cvkit.splitters.order import RowOrder
@@ -38,9 +41,10 @@ RECORDS: dict[str, Any] = {
         *(SearchResult, MetricResult, Correction, FailureCause, SplitFacts, WorkFacts, Sharing),
         *(SplitReason, RowOrder, LossScale, OptimismEstimate, Predictions, SetScores, Split),
         *(Target, Units, Selection, Method, Shared, Basis, Aggregation, Pooling, Rows),
+        *(WinnerResult, Drop, ComparisonResult),
     )
 }
-USERS_OWN = ("candidates", "given")
+USERS_OWN = ("candidates", "given", "names")
 """Fields that hold the user's objects, which are stored as they are."""
 
 
@@ -64,15 +68,15 @@ def from_plain(value: Any) -> Any:
     return kind(**{k: v if k in USERS_OWN else from_plain(v) for k, v in value["fields"].items()})
 
 
-def pack(result: SearchResult | None, predictions: Predictions | None) -> dict[str, Any]:
-    return {"format": FORMAT, "records": to_plain((result, predictions))}
+def pack(records: Any) -> dict[str, Any]:
+    """Records, or lists and tuples of them."""
+    return {"format": FORMAT, "records": to_plain(records)}
 
 
-def unpack(stored: Mapping[str, Any]) -> tuple[SearchResult | None, Predictions | None]:
+def unpack(stored: Mapping[str, Any]) -> Any:
     if stored["format"] > FORMAT:
         raise ValueError(
-            f"This tuner was stored in format {stored['format']} by a later cvkit. This one reads "
+            f"This was stored in format {stored['format']} by a later cvkit. This one reads "
             f"formats up to {FORMAT}, so upgrade it."
         )
-    result, predictions = from_plain(stored["records"])
-    return result, predictions
+    return from_plain(stored["records"])

@@ -56,7 +56,7 @@ def _check_index(X: Data, y: Data) -> None:
             "X and y have the same index labels in different orders. Rows are paired by position; "
             "to pair them by label, pass y.loc[X.index].",
             UserWarning,
-            stacklevel=5,
+            stacklevel=6,
         )
 
 
@@ -120,6 +120,6 @@ def find_offsets(
                     f"{name} shifts the fits, but cannot be passed to {where}. The scores are of "
                     "predictions without it, so they can mislead.",
                     UserWarning,
-                    stacklevel=4,
+                    stacklevel=5,
                 )
     return offsets

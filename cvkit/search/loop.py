@@ -14,7 +14,7 @@ from cvkit.execution.checkpoint import Checkpoint
 from cvkit.execution.jobs import FitContext, Rows, SetName, Sharing
 from cvkit.execution.progress import Progress
 from cvkit.execution.workers import Runner
-from cvkit.metrics.bound import Aggregation, BoundMetric
+from cvkit.metrics.bound import BoundMetric
 from cvkit.search import nested
 from cvkit.search.evaluation import Evaluator, Saved
 from cvkit.search.grid import Grid, Strategy
@@ -91,7 +91,7 @@ def run_search(
 
 def _set_up(problem: SearchProblem, options: SearchOptions) -> tuple[FitContext, ScoreTable]:
     splits, size = problem.resampling.splits, len(problem.context.candidates)
-    metrics = {name: _lean(problem, options, name) for name in problem.metrics}
+    metrics = problem.metrics
     sets: dict[SetName, tuple[Mapping[MetricName, BoundMetric], Splits]] = {
         Rows.TEST: (metrics, splits)
     }
@@ -121,17 +121,6 @@ def _set_up(problem: SearchProblem, options: SearchOptions) -> tuple[FitContext,
     }
     n_jobs = len(splits) + (nested.count_jobs(splits) if options.nested else 0)
     return context, ScoreTable(tables, n_jobs, problem.deciding)
-
-
-def _lean(problem: SearchProblem, options: SearchOptions, name: MetricName) -> BoundMetric:
-    """The metric, without sums for each unit where nothing will read them."""
-    metric, chooses = problem.metrics[name], name in (None, problem.deciding)
-    read = chooses and (metric.by_unit or options.race or len(problem.resampling.splits) == 1)
-    return (
-        metric
-        if read or metric.aggregation is not Aggregation.FOLDS
-        else replace(metric, units=None)
-    )
 
 
 def _best_loss(table: ScoreTable) -> float | None:

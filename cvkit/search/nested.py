@@ -4,7 +4,6 @@ The inner folds of outer fold i are the other K - 1 folds. The fit that omits fo
 then inner split j of outer fold i, and inner split i of outer fold j.
 """
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import combinations
@@ -79,17 +78,19 @@ def inner_jobs(splits: Splits) -> Iterator[Job]:
         yield Job(index, split, eval_sets, f"the inner split without folds {i} and {j}")
 
 
-def nested_loss(table: ScoreTable, name: MetricName, rule: SelectionRule) -> float:
-    """The loss of following, on each outer fold, the winner of its inner search."""
+def follow_inner_winners(
+    table: ScoreTable, name: MetricName, rule: SelectionRule
+) -> SetTable | None:
+    """The scores of each outer fold's inner winner. None if some inner search has no winner."""
     followed = SetTable(table.test.bound, table.test.splits, 1)
     choices = np.empty(len(table.test.splits), dtype=np.intp)
     for outer in range(len(choices)):
         inner = table.sets[outer][name]
         if not np.isfinite(losses := inner.losses()).any():
-            return math.nan
+            return None
         errors = None if rule.complexity is None else standard_errors(inner)
         choices[outer] = replace(rule, errors=errors).pick(losses)
     for candidates, block in table.test.kept:
         if len(column := np.flatnonzero(candidates == choices[block.splits[0]])):
             followed.add(np.array([0]), block.select(column))
-    return float(followed[name].losses()[0])
+    return followed

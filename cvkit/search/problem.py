@@ -9,7 +9,14 @@ from sklearn.base import is_classifier
 
 from cvkit.execution.jobs import FitContext, Rows
 from cvkit.metrics.bound import BoundMetric, Pooling
-from cvkit.metrics.scorers import can_be_pooled, is_ranking, make_scorers, opaque, read_scorer
+from cvkit.metrics.scorers import (
+    can_be_pooled,
+    is_ranking,
+    make_scorers,
+    name_metric,
+    opaque,
+    read_scorer,
+)
 from cvkit.metrics.target import UNLABELLED, Target
 from cvkit.planning.candidates import Candidate, distinct, representatives
 from cvkit.planning.chains import Depth, make_chains
@@ -50,6 +57,9 @@ class SearchProblem:
     reason: SplitReason
     resampling: Resampling
     shortcuts: bool | str
+    metric_name: str
+    """The user's name for a lone metric."""
+    seed: int
 
     @property
     def metrics(self) -> Mapping[MetricName, BoundMetric]:
@@ -81,8 +91,12 @@ def make_problem(
     shortcuts: bool | str = True,
     seed: int = 0,
     fit_extras: Params | None = None,
+    like: SearchProblem | None = None,
 ) -> SearchProblem:
-    """Check everything that can be checked without fitting. `fit_extras` skip the routing."""
+    """Check everything that can be checked without fitting.
+
+    `fit_extras` skip the routing. `like` is a search of the same data, whose splits are taken.
+    """
     check_estimator(estimator)
     scorer, scorers = make_scorers(estimator, loss, scoring)
     if isinstance(cv, type):
@@ -94,13 +108,19 @@ def make_problem(
     routed = route(estimator, X, scorer, scorers, scored, params, cv)
 
     target, data = _read_target(estimator, models, X, y, routed.groups, by_default=cv is None)
-    pools = all(can_be_pooled(one, scored) for one in scorers.values())
-    ranks = data.groups is not None and any(map(is_ranking, scorers.values()))
-    splitter, reason = choose_splitter(cv, data, seed=seed, needs_every_class=ranks or not pools)
-    apart = not all(map(ignores_y, models))
-    splits = make_splits(splitter, X, data.y, routed.split, group_codes(data.groups), apart=apart)
-    target, splits = _without_unlabelled(target, splits, models)
-    resampling = make_resampling(splitter, reason, splits, data, aggregate)
+    if like is None:
+        pools = all(can_be_pooled(one, scored) for one in scorers.values())
+        ranks = data.groups is not None and any(map(is_ranking, scorers.values()))
+        splitter, reason = choose_splitter(
+            cv, data, seed=seed, needs_every_class=ranks or not pools
+        )
+        apart, groups = not all(map(ignores_y, models)), group_codes(data.groups)
+        splits = make_splits(splitter, X, data.y, routed.split, groups, apart=apart)
+        target, splits = _without_unlabelled(target, splits, models)
+        resampling = make_resampling(splitter, reason, splits, data, aggregate)
+    else:
+        splitter, reason, resampling = like.splitter, like.reason, like.resampling
+        target, splits = _without_unlabelled(target, resampling.splits, models)
 
     metrics = {}
     for name, one in scorers.items():
@@ -115,7 +135,7 @@ def make_problem(
             target, list(map(last_step, models)), metric_needs_it=metrics[name].info.built_in
         )
         with contextlib.suppress(*tolerated):
-            metrics[name] = resampling.bind(metrics[name], len(candidates))
+            metrics[name] = resampling.bind(metrics[name], len(candidates) * len(scorers))
 
     fit_params = {**routed.fit, **(fit_extras or {})}
     needs_estimator = any(metric.info.metric is None for metric in metrics.values())
@@ -132,7 +152,10 @@ def make_problem(
         estimator, candidates, plan, X, target, fit_params, {Rows.TEST: metrics}, offsets
     )
     context = replace(context, redraw=shortcuts == "redraw")
-    return SearchProblem(context, scorers, deciding, splitter, reason, resampling, shortcuts)
+    named = name_metric(estimator, loss, scoring)
+    return SearchProblem(
+        context, scorers, deciding, splitter, reason, resampling, shortcuts, named, seed
+    )
 
 
 def _read_target(

@@ -9,7 +9,7 @@ import numpy as np
 from cvkit.inference.racing import clearly_worse
 from cvkit.inference.selection import SelectionRule
 from cvkit.inference.units import UnitStatistics
-from cvkit.search.statistics import has_unit_sums, rounds, unit_statistics
+from cvkit.search.statistics import fold_losses, has_unit_sums, rounds, statistics_so_far
 from cvkit.search.table import Drop, MetricTable, Request, ScoreTable
 from cvkit.utils.types import Array
 
@@ -54,20 +54,19 @@ class Race:
         best = int(SelectionRule().pick(losses[runners]))
         to_come = 1.0 if self.by_fold else 1 - n_done / len(scores.splits)
         lost, leader = runners[clearly_worse(statistics, best, to_come)], int(runners[best])
-        sums = None if scores.sums is None else scores.sums[:, [leader]]
-        return Drop(lost, leader, n_done, sums, losses) if len(lost) else None
+        return Drop(lost, leader, n_done, losses) if len(lost) else None
 
     def _so_far(self, table: MetricTable, n_done: int) -> UnitStatistics | None:
         metric, splits = table.metric, table.splits
-        if has_unit_sums(table) and not self.by_fold:
-            enough = n_done * splits.tested.sum() >= FEWEST_ROWS * len(splits)
-            return unit_statistics(table, n_done) if enough else None
-        n_counted = n_done if metric.usable is None else int(metric.usable[:n_done].sum())
-        if not (metric.supported and n_counted):
+        losses, weights = fold_losses(table, n_done)
+        if has_unit_sums(table) and not self.by_fold and len(weights):
+            if table.n_informative * n_done >= FEWEST_ROWS * len(splits):
+                return statistics_so_far(table, n_done)
+            if not metric.linearised:
+                return None
+        if not (metric.supported and len(weights)):
             return None
-        losses = metric.info.scale.offset - table.counted[:, :n_counted].T
-        weights = None if metric.fold_weights is None else metric.fold_weights[:n_counted]
-        statistics = UnitStatistics.of_losses(losses, None, weights)
+        statistics = UnitStatistics.of_losses(losses.T, None, weights)
         return replace(statistics, rounds=rounds(splits, len(splits)))
 
 
@@ -106,11 +105,12 @@ def with_stand_ins(table: MetricTable, drops: Sequence[Drop]) -> tuple[MetricTab
     filled.scores, sums = table.scores.copy(), None if table.sums is None else table.sums.copy()
     for drop in reversed(drops):
         lost, leader, scale = drop.candidates, drop.leader, (len(table.splits) / drop.n_done) ** 0.5
-        complete[lost] = complete[leader]
+        complete[lost] = complete[leader] & ~table.failed[lost].any(axis=1)
         behind = table.scores[lost] - table.scores[leader]
         behind[:, drop.n_done :] = 0
         filled.scores[lost] = filled.scores[leader] + scale * behind
         if sums is not None:
-            sums[:, lost] = sums[:, [leader]] + scale * (sums[:, lost] - drop.leader_sums)
+            before = table.leaders.get(drop.n_done, 0.0)
+            sums[:, lost] = sums[:, [leader]] + scale * (sums[:, lost] - before)
     filled.sums = sums
     return filled, np.flatnonzero(complete & ~table.complete)

@@ -92,7 +92,7 @@ def _by_name(
                 f"The scoring {f'{name}=' if name else ''}{scorer} does not support "
                 "sample_weight, so the fits are weighted and their scores are not.",
                 UserWarning,
-                stacklevel=5,
+                stacklevel=6,
             )
     split = {} if routing_enabled() else {"groups": params.get("groups")}
     return Routed(fit, split, score, params.get("groups"))

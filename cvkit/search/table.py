@@ -26,7 +26,6 @@ class Drop:
     candidates: Array
     leader: int
     n_done: int
-    leader_sums: Array | None
     losses: Array
     """Every candidate's; NaN for those that were not running."""
 
@@ -53,11 +52,14 @@ class MetricTable:
         self.sums: Array | None = None
         """(units, candidates, statistics)"""
         self.by_unit = True
-        """False once some sums are known only in total."""
+        """False once some sums are missing, or known only in total."""
+        self.leaders: dict[int, Array] = {}
+        """By the number of splits done, the sums of the candidate that then led a race."""
 
     def add(self, candidates: Array, splits: Array, scores: Scores) -> None:
         self.scores[candidates[:, None], splits] = scores.scores.T
         if scores.sums is None or self.metric.units is None:
+            self.by_unit &= not self.metric.counts(splits[0])
             return
         if self.sums is None:
             self.sums = np.zeros((self.metric.units.count, len(self.scores), scores.sums.shape[2]))
@@ -69,6 +71,16 @@ class MetricTable:
     def totals(self) -> Array:
         """The truth's statistics for each unit, over all the splits."""
         return self.metric.unit_totals(self.splits.folds())
+
+    @cached_property
+    def n_informative(self) -> float:
+        """How many rows are tested; for a mean over folds of a metric of classes, of the rarest."""
+        tested, metric = self.splits.tested, self.metric
+        if not (metric.linearised and metric.info.metric and metric.info.metric.of_classes):
+            return float(tested.sum())
+        rows, labels = metric.target.memberships
+        sizes = np.bincount(labels, tested[rows])
+        return float(sizes[sizes > 0].min(initial=tested.sum()))
 
     @property
     def failed(self) -> Array:
@@ -155,6 +167,12 @@ class SetTable:
             kept = block.scores if self._retain else {}
             self.kept.append((candidates, replace(block, scores=kept, failures=())))
 
+    def note_leader(self, drop: Drop) -> None:
+        """To be called when the drop's splits have been entered, and no later ones."""
+        for table in self.metrics.values():
+            if table.sums is not None and drop.n_done not in table.leaders:
+                table.leaders[drop.n_done] = table.sums[:, [drop.leader]]
+
     def deciding(self, name: MetricName) -> MetricTable | None:
         """The lone metric, else the one of this name."""
         return self.metrics.get(None) or self.metrics.get(name)
@@ -188,6 +206,8 @@ class ScoreTable:
     def add(self, request: Request, results: Iterable[FitResult]) -> None:
         """Results come in order of split, so that sums round alike however the search ran."""
         self.drops = self.drops if request.drops is None else request.drops
+        for drop in self.drops:
+            self.test.note_leader(drop)
         for result in results:
             first, candidates = result.sets[0], result.candidates
             self.done[first.splits[:, None] if result.job is None else result.job, candidates] = (

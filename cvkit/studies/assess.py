@@ -1,6 +1,7 @@
 """One model's cross-validated loss; for a tuner, nested cross-validation."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,11 +11,16 @@ from cvkit.execution.jobs import Rows
 from cvkit.inference import corrections
 from cvkit.metrics.bound import Aggregation
 from cvkit.metrics.responses import Responses
-from cvkit.report.display import Displayed, Layout, interval, number
+from cvkit.report.display import Displayed, Layout, number
+from cvkit.report.estimates import estimate_facts, kind_of_value, metric_table, show_method
 from cvkit.report.failures import report_failures
+from cvkit.report.notes import on_skill
 from cvkit.report.splitting import warn_of_guesses
-from cvkit.report.summary import show_method
-from cvkit.results.conclusion import conclude
+from cvkit.results.conclusion import conclude, make_selector
+from cvkit.results.estimates import as_columns
+from cvkit.results.migrations.pickles import upgrade_assessment
+from cvkit.results.records import WinnerResult
+from cvkit.results.stored import pack, unpack
 from cvkit.search.arguments import check_arguments
 from cvkit.search.loop import SearchOptions, run_search
 from cvkit.search.problem import SearchProblem
@@ -47,22 +53,38 @@ class Assessment(Displayed):
     confidence_level: float
     method: str
     """How the interval was made, or why there is none."""
+    stored: Mapping[str, Any] | None = None
+    """The results under each metric, in the form that a tuner stores."""
+
+    def estimates(self) -> dict[str, Any]:
+        """Every metric with its interval and baseline, as `CVTuner.estimates` gives them.
+
+        Nothing was selected on these test rows, so `corrected` equals `score`.
+        """
+        return as_columns(self._results())
+
+    def _results(self) -> Sequence[WinnerResult]:
+        results: Sequence[WinnerResult] = unpack(self.stored or upgrade_assessment(vars(self)))
+        return results
 
     def _layout(self) -> Layout:
-        bounds = interval(self.interval, self.confidence_level)
-        facts = [
-            ("CV loss", f"{number(self.loss)} ({self.metric}), {bounds}"),
-            ("Standard error", number(self.standard_error)),
-            ("Training loss", number(self.training_loss)),
-        ]
+        results, level = self._results(), self.confidence_level
+        scale = (first := next(one for one in results if one.decides)).scale
+        kind = kind_of_value(scale)
+        facts = [*estimate_facts(first, level, selected=False)]
+        facts.append((f"Training {kind}", number(scale.own_units(self.training_loss))))
         if self.corrected_loss is not None:
-            facts.append(("Corrected loss", f"{number(self.corrected_loss)} ({self.correction})"))
+            corrected = number(scale.own_units(self.corrected_loss))
+            facts.append((f"Corrected {kind}", f"{corrected} ({self.correction})"))
         winners = Counter(map(show_candidate, self.selected or ())).most_common()
         table = [["Selected", "Splits"], *([name, str(count)] for name, count in winners)]
-        notes = [f"There is no interval: {self.method}."] * bool(np.isnan(self.interval[0]))
         kind = "Nested cross-validation" if winners else "Cross-validation"
         return Layout(
-            f"{kind} on {len(self.fold_losses):,} splits", facts, table if winners else (), notes
+            f"{kind} on {len(self.fold_losses):,} splits",
+            facts,
+            metric_table(results, level, selected=False) if len(results) > 1 else (),
+            [*on_skill(first, "The model")],
+            table if winners else (),
         )
 
 
@@ -90,7 +112,7 @@ def assess(
     Parameters
     ----------
     estimator, X, y, loss, scoring, aggregate, cv, confidence_level, random_state, n_jobs
-        As for `CVTuner`.
+        As for `CVTuner`. Of several metrics, the first is the one that the attributes describe.
     correction : {"burman", ".632", ".632+"}, optional
         Corrects for training on fewer rows than the final model has. The last two need bootstrap
         splits, and default to them.
@@ -103,6 +125,7 @@ def assess(
     Assessment
         `loss` with its `standard_error` and `interval`; `fold_losses`; `training_loss`, of one fit
         on all rows; `corrected_loss`, or None; for a search, the winner `selected` on each split.
+        `estimates()` gives every metric as `CVTuner.estimates` does.
 
     Examples
     --------
@@ -116,16 +139,14 @@ def assess(
     check_arguments(
         aggregate=aggregate, correction=correction, confidence_level=confidence_level, n_jobs=n_jobs
     )
-    seed, params, nested = draw_seed(random_state), dict(params or {}), inner.find_search(estimator)
-    if groups is not None and params.get("groups") is not None:
-        raise ValueError("groups is given twice: as an argument, and in params.")
-    groups = params.pop("groups", None) if groups is None else groups
+    seed, nested = draw_seed(random_state), inner.find_search(estimator)
+    groups, params = inner.merge_groups(groups, params)
     by_bootstrap = correction in (".632", ".632+")
     if cv is None and by_bootstrap:
         cv = BootstrapSplit(random_state=seed)
     elif cv is None and nested is not None and inner.runs_forward(nested.cv):
         cv = nested.cv
-    metric = inner.inherited_metric(estimator, loss, scoring)
+    metric = inner.inherited_metrics(estimator, loss, scoring)
     options = {"aggregate": aggregate, "shortcuts": nested is None, "seed": seed, **metric}
     problem = inner.outer_problem(estimator, [{}], X, y, groups, cv=cv, params=params, **options)
     warn_of_guesses(problem.reason)
@@ -135,16 +156,18 @@ def assess(
     inspect = None if nested is None else inner.winner_of
     table = run_search(problem, SearchOptions(extra_sets=extra, inspect=inspect, n_jobs=n_jobs))
     report_failures(problem, table)
-    result = conclude(problem, table, confidence_level=confidence_level, seed=seed)
-    if result.metric is None:
-        raise ValueError("scoring must return one number here, not several.")
+    result = conclude(
+        problem, table, make_selector(problem, table), confidence_level=confidence_level
+    )
+    if result.metric is None or result.decided is None or table.deciding is None:
+        raise ValueError("A function given as scoring must return one number here, not several.")
     whole = _fit_all_rows(problem, keep=correction == ".632+")
     training, corrected = float(whole.losses()[0]), None
     if correction is not None:
-        corrected = _correct(correction, table, whole, result.best_loss, training, seed)
+        corrected = _correct(correction, problem, table, whole, result.best_loss, training)
     return Assessment(
         result.best_loss,
-        result.metric.scale.offset - table.test[None].scores[0],
+        result.metric.scale.offset - table.deciding.scores[0],
         float(result.metric.errors[0]),
         result.estimate.interval,
         training,
@@ -153,7 +176,8 @@ def assess(
         correction,
         result.metric.scale.label,
         confidence_level,
-        show_method(result.metric.correction),
+        show_method(result.decided.correction),
+        pack(result.winner),
     )
 
 
@@ -161,7 +185,7 @@ def _check_bootstrap(problem: SearchProblem, correction: str | None) -> None:
     trains = (split.train for split in problem.resampling.splits)
     if not any(len(np.unique(train)) < len(train) for train in trains):
         raise ValueError(f"correction={correction!r} needs bootstrap splits: use BootstrapSplit.")
-    if correction == ".632+" and problem.metrics[None].info.metric is None:
+    if correction == ".632+" and problem.metrics[problem.deciding].info.metric is None:
         raise ValueError("correction='.632+' needs a metric of the predictions, such as a loss.")
 
 
@@ -172,18 +196,24 @@ def _fit_all_rows(problem: SearchProblem, *, keep: bool) -> MetricTable:
     )
     table = run_search(problem, SearchOptions(keep=keep))
     report_failures(problem, table)
-    return table.test[None]
+    return table.test[problem.deciding]
 
 
 def _correct(
-    correction: str, table: ScoreTable, whole: MetricTable, loss: float, training: float, seed: int
+    correction: str,
+    problem: SearchProblem,
+    table: ScoreTable,
+    whole: MetricTable,
+    loss: float,
+    training: float,
 ) -> float:
     """Root metrics are corrected as their squares."""
-    bound = table.test[None].metric
+    name, seed = problem.deciding, problem.seed
+    bound = table.test[name].metric
     offset, power = bound.info.scale.offset, 2 if bound.works_in_squares else 1
     known = loss**power, training**power
     if correction == "burman":
-        on_all = (offset - table.sets[Rows.ALL][None].scores[0]) ** power
+        on_all = (offset - table.sets[Rows.ALL][name].scores[0]) ** power
         sizes = [bound.weight[split.test].sum() for split in table.test.splits]
         weights = sizes if bound.aggregation in (Aggregation.POOLED, Aggregation.WEIGHTED) else None
         value = corrections.burman(*known, float(np.average(on_all, weights=weights)))

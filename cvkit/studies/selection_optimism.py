@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from cvkit.inference.optimism import N_RESAMPLES, LossLimits, estimate_optimism
+from cvkit.inference.intervals import LossLimits
+from cvkit.inference.optimism import estimate_optimism
+from cvkit.inference.replay import N_RESAMPLES, judge, replay
 from cvkit.inference.selection import SelectionRule
 from cvkit.inference.trials import effective_size
 from cvkit.inference.units import UnitStatistics
@@ -99,19 +101,13 @@ def selection_optimism(
     limits = LossLimits(0.0 if matrix.min() >= 0 else -math.inf)
     if ((matrix == 0) | (matrix == 1)).all():
         trials = effective_size(np.ones(len(matrix)), codes)
-        limits = LossLimits(0.0, 1.0, trials, trials, 1.0)
+        limits = LossLimits(0.0, 1.0, trials=trials, independent=trials, miss=1.0)
     means = matrix.mean(axis=0)
     best = int(SelectionRule().pick(means))
-    estimate = estimate_optimism(
-        UnitStatistics.of_units(matrix, make_units(np.ones(len(matrix)), codes)),
-        SelectionRule(),
-        best,
-        float(means[best]),
-        limits,
-        confidence_level=confidence_level,
-        seed=draw_seed(random_state),
-        n_resamples=n_resamples,
-    )
+    statistics = UnitStatistics.of_units(matrix, make_units(np.ones(len(matrix)), codes))
+    choices = replay(statistics, SelectionRule(), best, draw_seed(random_state), n_resamples)
+    left_out = judge(choices, statistics, limits)
+    estimate = estimate_optimism(left_out, float(means[best]), limits, confidence_level)
     return SelectionOptimism(
         int(eligible[best]),
         float(means[best]),

@@ -8,7 +8,7 @@ from sklearn import config_context, metrics
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from cvkit import BootstrapSplit, CVTuner, KFoldSplit, selection_optimism
-from cvkit.inference import optimism
+from cvkit.inference.intervals import wilson
 from cvkit.utils.validation import draw_seed
 from tests.inference.support import classification, random_losses, regression, tune_matrix, width
 
@@ -59,7 +59,7 @@ def test_no_errors_in_fifty_rows_gives_the_wilson_interval(cv, loss):
 @pytest.mark.parametrize(("errors", "level"), [(0, 0.95), (3, 0.9), (20, 0.99), (40, 0.95)])
 def test_wilson_against_scipy(errors, level):
     expected = stats.binomtest(errors, 40).proportion_ci(level, method="wilson")
-    assert_allclose(optimism.wilson(errors / 40, 40, level), expected, atol=1e-12)
+    assert_allclose(wilson(errors / 40, 40, level), expected, atol=1e-12)
 
 
 def slow_bootstrap(losses_of, unit_of_row, pick=np.argmin, choose_by=None):

@@ -1,5 +1,7 @@
 """What is resampled, and that the resampled sums are those of the search."""
 
+import re
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -19,7 +21,7 @@ from cvkit import (
 from cvkit.inference.selection import SelectionRule
 from cvkit.search.loop import SearchOptions, run_search
 from cvkit.search.problem import make_problem
-from cvkit.search.statistics import statistics_of
+from cvkit.search.statistics import find_partition, statistics_of
 from cvkit.splitters.units import make_units
 from tests.inference.support import classification, random_losses, regression, tune_matrix, width
 
@@ -45,7 +47,9 @@ SCHEMES = {
         (RIDGE, "neg_mean_squared_error"),
         (RIDGE, "neg_root_mean_squared_error"),
         (RIDGE, "r2"),
+        (RIDGE, "explained_variance"),
         (BAYES, "f1"),
+        (BAYES, "roc_auc"),
     ],
 )
 def test_every_unit_once_gives_back_the_losses_and_the_winner(model, scoring, scheme, aggregate):
@@ -53,7 +57,8 @@ def test_every_unit_once_gives_back_the_losses_and_the_winner(model, scoring, sc
     options = {"scoring": scoring, "aggregate": aggregate, "cv": cv}
     tuner = CVTuner(estimator, grid, refit=False, **options).fit(*data, **params)
     problem = make_problem(estimator, list(ParameterGrid(grid)), *data, params, **options)
-    evidence = statistics_of(run_search(problem, SearchOptions()).deciding)
+    table = run_search(problem, SearchOptions()).deciding
+    evidence = statistics_of(table, find_partition([table]))
     (losses,) = evidence.losses(np.ones((1, len(evidence.sums))))
     assert_allclose(losses, tuner.cv_losses_, 1e-10)
     assert SelectionRule().pick(losses) == tuner.best_index_
@@ -86,10 +91,21 @@ def test_the_unit_suits_the_situation(n_rows, options, units):
     assert f"bootstrap of {units}" in " ".join(summary.split())
 
 
-@pytest.mark.parametrize(("scoring", "units"), [("roc_auc", "5 folds"), ("f1", "5 folds")])
-def test_metrics_that_are_no_mean_of_rows_use_folds(scoring, units):
-    tuner = CVTuner(*BAYES[:2], scoring=scoring, cv=5).fit(*BAYES[2])
-    assert f"bootstrap of {units}" in " ".join(tuner.summary().split())
+@pytest.mark.parametrize("scheme", SCHEMES)
+@pytest.mark.parametrize(
+    "scoring", ["roc_auc", "f1", "average_precision", "matthews_corrcoef", "top_k_accuracy"]
+)
+def test_folds_are_not_the_unit_of_a_metric_that_can_be_linearised(scoring, scheme):
+    cv, params = SCHEMES[scheme]
+    tuner = CVTuner(*BAYES[:2], scoring=scoring, cv=cv).fit(*BAYES[2], **params)
+    unit = "groups" if scheme == "groups" else "blocks" if scheme == "forward" else "rows"
+    assert re.search(rf"bootstrap of \d+ {unit}", tuner.summary())
+    assert tuner.score_interval_[0] < tuner.corrected_score_ <= tuner.score_interval_[1]
+
+
+def test_a_median_is_drawn_by_fold():
+    tuner = CVTuner(*RIDGE[:2], scoring="neg_median_absolute_error", cv=5).fit(*RIDGE[2])
+    assert "bootstrap of 5 folds" in tuner.summary()
 
 
 def test_one_unit_gives_nan_and_a_reason():

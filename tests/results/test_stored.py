@@ -16,6 +16,7 @@ from matplotlib import pyplot
 from numpy.testing import assert_allclose, assert_equal
 from sklearn.base import clone
 
+from cvkit.report.display import number
 from cvkit.results import stored
 from tests.results import released
 from tests.support import assert_same_scores
@@ -46,6 +47,13 @@ def numbers_in(text):
     return set(re.findall(r"\d[\d,]*\.?\d+", text))
 
 
+def unchanged_numbers(text):
+    """Losses are now shown in the metric's own units, and without the folds' standard error."""
+    own_units = "(1 - " in text or "(-" in text
+    text = re.sub(r"(?i)standard error +\S+", "", text)
+    return numbers_in(re.sub(r"(?m)^  \w+ loss .*", "", text) if own_units else text)
+
+
 @pytest.mark.parametrize("keep", [False, True])
 @pytest.mark.parametrize("name", released.TUNERS)
 def test_a_released_tuner_opens_whole(folder, name, keep):
@@ -56,7 +64,13 @@ def test_a_released_tuner_opens_whole(folder, name, keep):
         if keep:
             assert_allclose(now.pop("rescore"), seen["rescore"])
         assert_equal(now, {key: value for key, value in seen.items() if key != "rescore"})
-        assert numbers_in(summary) <= numbers_in(tuner.summary())
+        assert unchanged_numbers(summary) <= numbers_in(tuner.summary())
+        if np.isfinite(tuner.corrected_score_):
+            assert number(abs(tuner.corrected_score_)) in tuner.summary()
+            assert tuner.corrected_score_ in tuner.estimates()["corrected"]
+        if keep and np.isfinite(tuner.corrected_score_):
+            anew = tuner.estimates("neg_mean_absolute_error")
+            assert anew["low"] < anew["corrected"] <= anew["score"]
         assert tuner.summary() == old.summary()
         assert repr(tuner) == repr(clone(tuner))
     if old.refit:
@@ -74,7 +88,12 @@ def test_released_splitters_and_unfitted_tuners(folder):
 
 def test_released_results(folder):
     for result, text, fields in load(folder, "studies"):
-        assert numbers_in(text) <= numbers_in(repr(result))
+        if "Reshuffles" not in text.title():  # its table is now in the metric's own units
+            assert unchanged_numbers(text) <= numbers_in(repr(result))
+        if hasattr(result, "estimates"):
+            assert np.ptp([result.estimates()[end] for end in ("low", "high")]) == pytest.approx(
+                np.ptp(result.interval)
+            )
         assert_equal({name: getattr(result, name) for name in fields}, fields)
         assert result._repr_html_()
         if hasattr(result, "plot"):

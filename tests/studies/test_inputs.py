@@ -119,7 +119,7 @@ PARTICULAR = [
     ("assess", {"correction": ".632", "cv": 5}, "needs bootstrap splits"),
     ("assess", {"correction": ".632+", "scoring": lambda *_: 0}, "metric of the predictions"),
     ("assess", {"confidence_level": 95}, "confidence_level"),
-    ("assess", {"scoring": ["r2", "neg_mean_squared_error"]}, "one metric"),
+    ("compare_folds", {"scoring": ["r2", "neg_mean_squared_error"]}, "one metric"),
     ("assess", {"scoring": "r2", "loss": "mse"}, "loss"),
     ("assess", {"groups": GROUPS, "params": {"groups": GROUPS}}, "twice"),
     ("bias_variance", {"estimator": GaussianNB(), "y": LABELS}, "needs a regressor"),

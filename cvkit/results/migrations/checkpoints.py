@@ -99,12 +99,11 @@ def _old_metrics(
             bound = bind(
                 bound, resampling.splits, resampling.units, resampling.aggregate, resampling.pooling
             )
+        kind, plain = bound.info.metric, bound.aggregation is Aggregation.FOLDS
         read = name in (None, problem.deciding) and (
-            bound.by_unit or options.race or len(resampling.splits) == 1
+            (kind is not None and kind.row_mean) or options.race or len(resampling.splits) == 1
         )
-        summed = isinstance(bound.info.metric, SumMetric) and (
-            read or bound.aggregation is not Aggregation.FOLDS
-        )
+        summed = isinstance(kind, SumMetric) and (read or not plain)
         old[name] = bound if summed else replace(bound, units=None)
     return old
 
@@ -183,7 +182,13 @@ def _convert(
         return saved
     if pooled and (saved.sums is None or sheet["book"] != "test"):
         return None
-    if saved.sums is None or saved.units is None or old.units is None or new.units is None:
+    if (
+        saved.sums is None
+        or saved.units is None
+        or old.units is None
+        or new.units is None
+        or new.linearised
+    ):
         return Scores(saved.scores)
     assert isinstance(new.info.metric, SumMetric)
     sums = saved.sums

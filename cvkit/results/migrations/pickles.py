@@ -1,16 +1,19 @@
-"""Tuners that release 0.1.0 pickled, which hold its internal classes under no format number."""
+"""What release 0.1.0 pickled, which holds its internal classes under no format number."""
 
+import math
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib import import_module
 from types import ModuleType, SimpleNamespace
 from typing import Any, TypeVar
 
+import numpy as np
+
 from cvkit.execution.jobs import Rows, SetScores, Sharing
 from cvkit.inference.optimism import OptimismEstimate
 from cvkit.metrics.bound import Aggregation, Pooling
-from cvkit.metrics.scorers import LossScale
+from cvkit.metrics.scorers import LossScale, name_metric
 from cvkit.planning.candidates import Candidate
 from cvkit.results.predictions import Predictions
 from cvkit.results.records import (
@@ -21,12 +24,15 @@ from cvkit.results.records import (
     SearchResult,
     Selection,
     SplitFacts,
+    WinnerResult,
     WorkFacts,
 )
+from cvkit.results.stored import pack
 from cvkit.shortcuts.base import Shared
 from cvkit.splitters.choice import Basis, SplitReason
 from cvkit.splitters.order import RowOrder
 from cvkit.utils.text import show_candidate
+from cvkit.utils.validation import draw_seed
 
 OLD_CLASSES = {
     "engine.findings": ["Findings"],
@@ -85,10 +91,18 @@ def upgrade(state: dict[str, Any]) -> dict[str, Any]:
     """A tuner's state, with its results as today's records."""
     state = dict(state)
     if "_findings" in state:
-        state["_result"] = _result(state.pop("_findings"))
+        state["_result"] = _result(state.pop("_findings"), state)
         kept = state.pop("_kept")
         state["_predictions"] = kept and _predictions(kept)
     return state
+
+
+def upgrade_assessment(old: Mapping[str, Any]) -> dict[str, Any]:
+    """The stored results that an `Assessment` of that release lacks."""
+    scale = LossScale(old["metric"], float(old["metric"].startswith("1 - ")))
+    estimate = OptimismEstimate(0.0, old["loss"], old["interval"], np.empty(0))
+    correction = _correction(old["method"], estimate)
+    return pack([WinnerResult(scale.name, scale, old["loss"], correction, math.nan, decides=True)])
 
 
 def _by_start(text: str, meanings: Mapping[str, T]) -> T:
@@ -96,7 +110,7 @@ def _by_start(text: str, meanings: Mapping[str, T]) -> T:
     return next(meaning for start, meaning in meanings.items() if text.startswith(start))
 
 
-def _result(old: Any) -> SearchResult:
+def _result(old: Any, tuner: Mapping[str, Any]) -> SearchResult:
     sharing = []
     for step, _, text in (note.partition(": ") for note in old.shared):
         kind = _by_start(text, SHARINGS)
@@ -116,12 +130,35 @@ def _result(old: Any) -> SearchResult:
         old.failed,
         tuple(_cause(text, old.candidates) for text in old.causes),
         old.dropped,
+        () if old.best is None else tuple(_winner(old, tuner)),
+        draw_seed(tuner["random_state"]) if isinstance(tuner["random_state"], int) else 0,
     )
 
 
-def _metric(old: Any) -> MetricResult:
-    units = re.search(r"of (\d+) (.*?)(, which is rough)?$|()\((.*)\)", old.method)
+def _winner(old: Any, tuner: Mapping[str, Any]) -> Iterator[WinnerResult]:
+    """That release corrected only the deciding metric, and had no baseline."""
+    columns = tuner["cv_results_"]
+    for name in (key.removeprefix("mean_test_") for key in columns if key.startswith("mean_test_")):
+        if old.scale.label and (name == tuner["refit"] or not tuner["multimetric_"]):
+            if not tuner["multimetric_"]:
+                name = name_metric(tuner["estimator"], tuner["loss"], tuner["scoring"])
+            scale, loss = LossScale(**vars(old.scale)), float(old.losses[old.best])
+            correction = _correction(old.method, OptimismEstimate(**vars(old.estimate)))
+            yield WinnerResult(name, scale, loss, correction, math.nan, decides=True)
+        else:
+            loss = -float(columns[f"mean_test_{name}"][old.best])
+            yield WinnerResult(
+                name, LossScale(f"-{name}"), loss, Correction(Method.NOT_ASKED), math.nan
+            )
+
+
+def _correction(method: str, estimate: OptimismEstimate) -> Correction:
+    units = re.search(r"of (\d+) (.*?)(, which is rough)?$|()\((.*)\)", method)
     count, unit = (int(units[1] or 0), units[2] or units[5]) if units else (0, None)
+    return Correction(_by_start(method, METHODS), estimate, unit, count)
+
+
+def _metric(old: Any) -> MetricResult:
     counted = re.search(r"over the (\d+) of", old.aggregation)
     return MetricResult(
         LossScale(**vars(old.scale)),
@@ -132,9 +169,6 @@ def _metric(old: Any) -> MetricResult:
         int(counted[1]) if counted else old.n_splits,
         supported="cannot support" not in old.aggregation,
         ranking="although" in old.aggregation,
-        correction=Correction(
-            _by_start(old.method, METHODS), OptimismEstimate(**vars(old.estimate)), unit, count
-        ),
     )
 
 
