@@ -15,6 +15,7 @@ from cvkit.search.inputs import check_data, check_estimator
 from cvkit.splitters.base import count_units
 from cvkit.splitters.bootstrap import BootstrapSplit
 from cvkit.studies.inner import inner_groups
+from cvkit.studies.statistic import Statistic
 from cvkit.utils.memory import TEMPORARY, cells
 from cvkit.utils.rows import count_rows, group_codes
 from cvkit.utils.types import Array, Axes, Data, Estimator, Seed
@@ -25,7 +26,7 @@ MOST_SHOWN = 30
 
 @dataclass(frozen=True, repr=False, eq=False)
 class BootstrapFit(Displayed):
-    """The result of `bootstrap_fit`. Each field is a float, or has the statistic's shape."""
+    """The result of `bootstrap_fit`. Each figure is a float, or has the statistic's shape."""
 
     estimate: Any
     bias: Any
@@ -33,6 +34,8 @@ class BootstrapFit(Displayed):
     interval: tuple[Any, Any]
     distribution: Array
     confidence_level: float
+    names: tuple[str, ...] | None = None
+    """Of the statistic's values, row by row, if it has any."""
 
     def _layout(self) -> Layout:
         level = f"{100 * self.confidence_level:g}%"
@@ -49,6 +52,8 @@ class BootstrapFit(Displayed):
         return Layout(title, table=[header, *rows], notes=notes)
 
     def _name(self, index: int) -> str:
+        if self.names is not None:
+            return self.names[index]
         position = np.unravel_index(index, np.shape(self.estimate))
         return f"statistic{list(map(int, position)) or ''}"
 
@@ -81,7 +86,8 @@ def bootstrap_fit(
     estimator, X, y, confidence_level, random_state, n_jobs
         As for `CVTuner`.
     statistic : callable
-        Takes the fitted estimator and returns a number or an array of fixed shape.
+        Takes the fitted estimator and returns a number or an array of fixed shape. The values of a
+        Series, dict or frame are shown, and matched between fits, by their names.
     n_resamples : int, default=1000
     groups : array-like of shape (n_rows,), optional
         Whole groups are drawn.
@@ -90,7 +96,7 @@ def bootstrap_fit(
     -------
     BootstrapFit
         The `estimate` on all rows, its `bias`, `standard_error` and `interval`, the `distribution`
-        with one row for each resample, and `plot()`.
+        with one row for each resample, the values' `names` if they have any, and `plot()`.
 
     Examples
     --------
@@ -114,18 +120,13 @@ def bootstrap_fit(
     n_units = count_units(len(rows), codes, 2, "The bootstrap")
     extras = inner_groups(estimator, X, params["groups"], BootstrapSplit())
     with refitter(estimator, X, y, extras, statistic, n_jobs) as refit:
-        (first,) = refit([rows], "all rows")
-        if np.asarray(first).dtype.kind not in "biuf":
-            raise TypeError(f"statistic must return a number or an array of them, got {first!r}.")
-        estimate = np.asarray(first, dtype=float)
+        first = Statistic.read(*refit([rows], "all rows"))
 
         def on_draws(draws: Array, axis: int) -> Array:
             counts = (np.bincount(draw, minlength=n_units) for draw in draws)
             trains = [np.repeat(rows, c if codes is None else c[codes]) for c in counts]
-            values = [np.asarray(value, dtype=float) for value in refit(trains, "a resample")]
-            if any(value.shape != estimate.shape for value in values):
-                raise ValueError("statistic returns another shape on a resample than on all rows.")
-            return np.stack(values, axis=-1)
+            fits = map(Statistic.read, refit(trains, "a resample"))
+            return np.stack([fit.in_order_of(first) for fit in fits], axis=-1)
 
         result = bootstrap(
             (np.arange(n_units),),
@@ -138,5 +139,7 @@ def bootstrap_fit(
             rng=np.random.default_rng(seed),
         )
     draws = np.moveaxis(result.bootstrap_distribution, -1, 0)
-    bias, bounds = draws.mean(axis=0) - estimate, tuple(result.confidence_interval)
-    return BootstrapFit(estimate[()], bias, result.standard_error, bounds, draws, confidence_level)
+    bias, bounds = draws.mean(axis=0) - first.values, tuple(result.confidence_interval)
+    return BootstrapFit(
+        first.values[()], bias, result.standard_error, bounds, draws, confidence_level, first.names
+    )

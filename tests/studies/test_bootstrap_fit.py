@@ -1,6 +1,8 @@
 """`bootstrap_fit` against scipy and theory."""
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 from scipy.stats import bootstrap
@@ -49,6 +51,54 @@ def test_a_statistic_must_keep_its_shape():
 
     with pytest.raises(ValueError, match="another shape"):
         bootstrap_fit(DummyRegressor(), X, Y, statistic=ragged, n_resamples=5)
+
+
+def slopes(wrap):
+    def statistic(model):
+        return wrap(dict(zip("abc", model.coef_, strict=True)))
+
+    noise = np.random.default_rng(1).normal(size=len(X))
+    return bootstrap_fit(LinearRegression(), X, noise, statistic=statistic, n_resamples=12)
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        dict,
+        pd.Series,
+        lambda named: pd.Series(named, dtype=object),
+        lambda named: pd.Series(named).sort_values(),
+        lambda named: pd.DataFrame([named]),
+        lambda named: pl.DataFrame([named]),
+    ],
+)
+def test_named_values_are_shown_and_matched_by_name(wrap):
+    result, plain = slopes(wrap), slopes(lambda named: list(named.values()))
+    order = ["abc".index(name) for name in result.names]
+    assert_allclose(result.distribution.reshape(12, 3), plain.distribution[:, order])
+    rows = [line.split() for line in repr(result).splitlines()[2:]]
+    assert [row[0] for row in rows] == list(result.names)
+    assert_allclose([float(row[1]) for row in rows], plain.estimate[order], rtol=1e-3)
+    assert plain.names is None
+
+
+def test_a_frame_names_rows_and_columns():
+    result = slopes(lambda named: pd.DataFrame({"slope": named, "one": 1}))
+    assert result.names[:3] == ("a, slope", "a, one", "b, slope")
+    assert result.estimate.shape == (3, 2)
+
+
+def test_names_must_not_change():
+    with pytest.raises(ValueError, match="other names"):
+        slopes(lambda named: pd.Series(named).nlargest(1))
+
+
+@pytest.mark.parametrize(
+    "value", [{"a": "text"}, {"a": [1, 2]}, {"a": [1, 2], "b": 3}, {"a": None}]
+)
+def test_each_name_takes_one_number(value):
+    with pytest.raises(TypeError, match="statistic must return"):
+        slopes(lambda named: value)
 
 
 def test_the_given_estimator_is_not_fitted():
