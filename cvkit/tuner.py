@@ -19,6 +19,7 @@ from cvkit.planning.simplicity import complexity
 from cvkit.report.curve import plot_curve
 from cvkit.report.display import Report
 from cvkit.report.failures import report_failures
+from cvkit.report.parameters import plot_parameters
 from cvkit.report.splitting import warn_of_guesses
 from cvkit.report.summary import summarise
 from cvkit.results.conclusion import conclude, make_selector
@@ -391,6 +392,15 @@ class CVTuner(Delegate):
         with contextlib.suppress(ValueError):  # no known order, so no one-SE choice to mark
             ranks = self._complexity(self._result.candidates)
         return plot_curve(self._result, ranks, param, ax)
+
+    def plot_parameters(self) -> Array:
+        """Draw the metric against every parameter that varies, and return a flat array of Axes.
+
+        Each panel has a dot for every candidate and a star for the winner, on a shared vertical
+        axis. Candidates that failed or were dropped are marked on the edge.
+        """
+        check_is_fitted(self)
+        return plot_parameters(self._result)
 
     def held_out(self, index: int | None = None) -> dict[str, Array]:
         """A candidate's held-out predictions, the winner's by default. Needs `keep_predictions`.

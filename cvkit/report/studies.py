@@ -6,23 +6,27 @@ from typing import Any
 
 import numpy as np
 
+from cvkit.metrics.scorers import LossScale
 from cvkit.planning.candidates import Candidate, levels
-from cvkit.report.axes import ACCENT, add_legend, get_axes, plain
+from cvkit.report.axes import ACCENT, add_legend, get_axes, metric_label, plain
+from cvkit.report.direction import direction
 from cvkit.report.display import percent
-from cvkit.report.margin import cut_outliers, mark_top
-from cvkit.report.ticks import NOT_SET, place, show_setting, tell_apart
+from cvkit.report.margin import cut_outliers, mark_edge
+from cvkit.report.ticks import NOT_SET, place, show_settings, tell_apart
 from cvkit.utils.text import show_candidate
 from cvkit.utils.types import Array, Axes
+
+SQUARED_ERROR = LossScale("squared error")
 
 
 def plot_parts(candidates: Sequence[Candidate], parts: Mapping[str, Array], ax: Axes) -> Any:
     """The squared error, which comes first in `parts`, and its parts, for each candidate."""
     ax, varying = get_axes(ax), list(levels(candidates))
-    settings = [[candidate.get(name, NOT_SET) for name in varying] for candidate in candidates]
+    columns = [[candidate.get(name, NOT_SET) for candidate in candidates] for name in varying]
     if len(varying) == 1:
-        values = [value for (value,) in settings]
+        (values,) = columns
     elif varying:
-        values = tell_apart([", ".join(map(show_setting, row)) for row in settings])
+        values = tell_apart(list(map(", ".join, zip(*map(show_settings, columns), strict=True))))
     else:
         values = list(map(show_candidate, candidates))
     x, joined = place(ax, ", ".join(varying), values)
@@ -32,20 +36,22 @@ def plot_parts(candidates: Sequence[Candidate], parts: Mapping[str, Array], ax: 
         (dots,) = ax.plot(x, part, label=name, **look)
         ax.plot(x[line], part[line], color=dots.get_color())
     loss, *others = parts.values()
-    mark_top(ax, x[np.isnan(loss)], "x", "failed")
-    cut_outliers(ax, x, loss, others)
-    ax.set_ylabel("squared error")
+    mark_edge(ax, SQUARED_ERROR, x[np.isnan(loss)], "x", "failed")
+    cut_outliers(ax, SQUARED_ERROR, x, loss, others)
+    ax.set_ylabel(SQUARED_ERROR.name)
     add_legend(ax)
     return ax
 
 
-def plot_folds(names: Sequence[str], loss: Array, spread: Array, label: str, ax: Axes) -> Any:
-    """The CV loss against the number of folds."""
+def plot_folds(names: Sequence[str], loss: Array, spread: Array, scale: LossScale, ax: Axes) -> Any:
+    """The metric against the number of folds."""
     ax = get_axes(ax)
     x, _ = place(ax, "number of folds", names)
-    name = "mean ± SD over reshuffles of these rows" if (spread > 0).any() else "CV loss"
-    ax.errorbar(x, loss, np.nan_to_num(spread), marker="o", capsize=4, label=name)
-    ax.set_ylabel(plain(f"CV loss ({label})", 44))
+    name = f"CV {direction(scale).noun}"
+    if (spread > 0).any():
+        name = "mean ± SD over reshuffles of these rows"
+    ax.errorbar(x, scale.own_units(loss), np.nan_to_num(spread), marker="o", capsize=4, label=name)
+    ax.set_ylabel(metric_label(scale))
     add_legend(ax)
     return ax
 

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from cvkit.metrics.bound import Pooling
+from cvkit.metrics.scorers import LossScale
+from cvkit.report.direction import direction
 from cvkit.report.display import Displayed, Layout, number
 from cvkit.report.failures import report_failures
 from cvkit.report.splitting import warn_of_guesses
@@ -45,20 +47,27 @@ class FoldComparison(Displayed):
     def _names(self) -> list[str]:
         return ["leave-one-out" if k == LEAVE_ONE_OUT else str(k) for k in self.n_splits]
 
+    def _scale(self) -> LossScale:
+        """Only the label is stored, and it spells out the offset."""
+        return LossScale(self.metric, float(self.metric.startswith("1 - ")))
+
     def _layout(self) -> Layout:
-        columns = zip(self._names(), self.loss, self.spread, self.seconds, strict=True)
+        scale = self._scale()
+        noun, means = direction(scale).noun, scale.own_units(self.loss)
+        columns = zip(self._names(), means, self.spread, self.seconds, strict=True)
         rows = [[name, *map(number, values)] for name, *values in columns]
         note = "The spread is over reshuffles of these rows. It is not the estimate's variance."
         if not self.shuffled:
             note = (
                 "Row order matters, and the splits keep it. Leave-one-out cannot, so it flatters."
             )
-        table = [["folds", "loss", "spread", "seconds"], *rows]
-        return Layout(f"CV loss ({self.metric}) by the number of folds", table=table, notes=[note])
+        table = [["folds", noun, "spread", "seconds"], *rows]
+        named = "" if scale.name == noun else f" ({scale.name})"
+        return Layout(f"CV {noun}{named} by the number of folds", table=table, notes=[note])
 
     def plot(self, ax: Axes = None) -> Any:
-        """Draw the loss and its spread against the number of folds, and return the Axes."""
-        return plot_folds(self._names(), self.loss, self.spread, self.metric, ax)
+        """Draw the metric and its spread against the number of folds, and return the Axes."""
+        return plot_folds(self._names(), self.loss, self.spread, self._scale(), ax)
 
 
 def compare_folds(
@@ -94,6 +103,7 @@ def compare_folds(
     FoldComparison
         `plot()`, and for each of `n_splits`: the mean `loss`, its `spread` (the SD over reshuffles
         of these rows, which is not the estimate's variance) and the `seconds` that one run took.
+        The table and the plot show the metric in its own units, such as R² for a loss of 1 - R².
 
     Examples
     --------

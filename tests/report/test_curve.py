@@ -6,7 +6,9 @@ import pytest
 from matplotlib import pyplot, rc_context
 from matplotlib.colors import to_hex
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.linear_model import Ridge
+from sklearn.datasets import make_classification
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import GridSearchCV
 from sklearn.tree import DecisionTreeRegressor
 
 from cvkit import CVTuner
@@ -51,6 +53,51 @@ def test_marks_stand_at_the_minimum_the_one_se_choice_and_the_estimate():
     point, _, (bar,) = artist(ax, CORRECTED)
     assert_array_equal(point.get_xydata(), [[winner, tuner.corrected_loss_]])
     assert_allclose(bar.get_segments()[0][:, 1], tuner.loss_interval_)
+
+
+@pytest.mark.parametrize(
+    ("scoring", "sign", "label"),
+    [
+        ("roc_auc", 1, "roc auc (higher is better)"),
+        (None, 1, "accuracy (higher is better)"),
+        (lambda model, X, y: 10 * model.score(X, y), 1, "<lambda> (higher is better)"),
+        ("neg_brier_score", -1, "loss (brier score loss)"),
+    ],
+)
+def test_the_metric_is_drawn_in_its_own_units(scoring, sign, label):
+    data, grid = make_classification(90, random_state=0), {"C": [0.001, 0.1, 10]}
+    options = {"scoring": scoring, "cv": 3, "return_train_score": True}
+    tuner = CVTuner(LogisticRegression(), grid, **options).fit(*data)
+    expected = GridSearchCV(LogisticRegression(), grid, **options).fit(*data)
+    ax, (noun, best) = tuner.plot(), ("score", "maximum") if sign > 0 else ("loss", "minimum")
+    for name, column in (("CV", "mean_test_score"), ("training", "mean_train_score")):
+        drawn = artist(ax, f"{name} {noun}").get_ydata()
+        assert_allclose(drawn, sign * expected.cv_results_[column])
+    star = [[expected.best_params_["C"], sign * expected.best_score_]]
+    assert_allclose(artist(ax, best).get_xydata(), star)
+    outline = artist(ax, "± 1 standard error").get_paths()[0].vertices
+    band = np.unique(outline[outline[:, 0] == 10, 1])
+    assert_allclose(band.mean(), sign * expected.cv_results_["mean_test_score"][2])
+    point, _, (bar,) = artist(ax, f"corrected {noun}, 95% interval")
+    assert_allclose(point.get_xydata()[0, 1], sign * tuner.corrected_score_)
+    assert_allclose(bar.get_segments()[0][:, 1], np.sort(sign * np.array(tuner.score_interval_)))
+    assert ax.get_ylabel() == label
+    assert not ax.yaxis_inverted()
+
+
+def test_the_worst_scores_are_marked_at_the_bottom():
+    def scoring(model, X, y):
+        return model.level_ + y.mean() / 100
+
+    levels = [0.7, 0.8, 0.75, -1e9, "fails", np.nan]
+    ax = search({"a": range(6)}, lambda a: float(levels[a]), loss=None, scoring=scoring).plot()
+    low, high = ax.get_ylim()
+    assert 0.6 < low < 0.7 < 0.8 < high < 0.9
+    for x, label in enumerate(["off the scale, down to -1e+09", "failed", "score not finite"], 3):
+        ((at, height),) = artist(ax, label).get_xydata()
+        assert (at, height < 0.1) == (x, True)
+    assert artist(ax, "off the scale, down to -1e+09").get_marker() == "v"
+    assert artist(ax, "± 1 standard error").get_paths()[0].vertices[:, 0].max() == 2
 
 
 def test_what_was_not_computed_is_not_drawn():
@@ -133,7 +180,27 @@ def test_estimators_get_labels_that_differ_and_fit(n_models):
     models = [DecisionTreeRegressor(max_depth=depth) for depth in range(1, n_models + 1)]
     ax = search({"model": models}, lambda model: model.max_depth).plot()
     assert len(set(ticks(ax))) == n_models
+    assert all("max_depth" in tick or "#" in tick for tick in ticks(ax))
     assert not cut_off(ax)
+
+
+def test_models_go_by_the_names_of_their_classes():
+    models = [Ridge(tol=0.1), DecisionTreeRegressor(max_depth=2), LogisticRegression]
+    tuner = search({"a": range(4), "model": models}, lambda a, model: a + callable(model))
+    names = ["Ridge", "DecisionTreeRegressor", "LogisticRegression"]
+    assert ticks(tuner.plot("model")) == names
+    assert legend(tuner.plot())[:3] == [f"model={name}" for name in names]
+
+
+@pytest.mark.parametrize("values", [np.logspace(-4.5, 0.5, 30), np.arange(3, 40)])
+def test_many_numbers_keep_their_scale_beside_other_values(values):
+    ax = search({"a": [None, *values]}, lambda a: 1).plot()
+    *numbers, last = ticks(ax)
+    assert last == "None"
+    assert len(numbers) >= 2
+    even = np.log if values[0] < 1 else np.asarray
+    at = np.interp(even(list(map(float, numbers))), even(values), artist(ax, "CV loss").get_xdata())
+    assert_allclose(at, ax.get_xticks()[:-1])
 
 
 def test_a_grid_that_lacks_the_parameter_has_its_own_place():
@@ -152,8 +219,8 @@ def test_an_empty_grid_is_one_point():
 def test_a_thousand_candidates_are_a_plain_line():
     rng = np.random.default_rng(0)
     tuner = CVTuner(Ridge(), {"alpha": np.logspace(-3, 3, 1000)}, cv=3)
-    line = artist(tuner.fit(rng.normal(size=(30, 2)), rng.normal(size=30)).plot(), "CV loss")
-    assert_array_equal(line.get_ydata(), tuner.cv_losses_)
+    line = artist(tuner.fit(rng.normal(size=(30, 2)), rng.normal(size=30)).plot(), "CV score")
+    assert_allclose(line.get_ydata(), tuner.cv_results_["mean_test_score"])
     assert not line.get_marker()
 
 
@@ -166,7 +233,7 @@ def test_failed_candidates_are_marked_in_view():
 def test_dropped_candidates_are_marked():
     tuner = search({"a": range(6)}, float, race=True, cv=10)
     assert tuner.dropped_.any()
-    marks = artist(tuner.plot(), "dropped by the race")
+    marks = artist(tuner.plot(), "dropped")
     assert_array_equal(marks.get_xdata(), np.flatnonzero(tuner.dropped_))
 
 
@@ -238,7 +305,9 @@ def test_errors_name_the_fix_and_leave_no_figure():
 def test_matplotlib_is_optional():
     script = """
 import sys
-from sklearn.linear_model import Ridge
+from sklearn.datasets import make_classification
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import GridSearchCV
 import cvkit
 X, y = [[0], [1], [2], [3]], [0.5, 2.5, 1.5, 3.5]
 tuner = cvkit.CVTuner(Ridge(), {"alpha": [1, 2]}, cv=2).fit(X, y)
@@ -247,6 +316,7 @@ assert "matplotlib" not in sys.modules
 sys.modules["matplotlib"] = None
 for plot in (
     tuner.plot,
+    tuner.plot_parameters,
     lambda: cvkit.plot_splits(2, X),
     cvkit.bias_variance(Ridge(), X, y, n_resamples=2).plot,
     cvkit.compare_folds(Ridge(), X, y, n_splits=[2], n_repeats=1).plot,
@@ -258,4 +328,4 @@ for plot in (
         print(error)
 """
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert run.stdout.count("pip install matplotlib") == 5, run.stderr
+    assert run.stdout.count("pip install matplotlib") == 6, run.stderr

@@ -6,7 +6,7 @@ from sklearn.linear_model import Ridge
 
 from cvkit import bias_variance, bootstrap_fit, compare_folds
 from cvkit.report.studies import plot_distribution, plot_parts
-from tests.report.support import artist, cut_off, legend, ticks
+from tests.report.support import AWKWARD, artist, cut_off, drawn_texts, escaped, legend, ticks
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(40, 2))
@@ -52,7 +52,23 @@ def test_compare_folds_draws_the_loss_and_its_spread():
     assert ticks(ax) == ["2", "5", "leave-one-out"]
     assert_array_equal(line.get_ydata(), result.loss)
     assert_allclose([np.ptp(bar[:, 1]) / 2 for bar in bars.get_segments()], result.spread)
-    assert ax.get_ylabel() == "CV loss (mean squared error)"
+    assert ax.get_ylabel() == "loss (mean squared error)"
+
+
+def test_compare_folds_draws_a_score_in_its_own_units():
+    result = compare_folds(Ridge(), X, Y, n_splits=(2, 5), n_repeats=1)
+    ax = result.plot()
+    assert_allclose(ax.containers[0][0].get_ydata(), 1 - result.loss)
+    assert (ax.get_ylabel(), legend(ax)) == ("R² (higher is better)", ["CV score"])
+
+
+@pytest.mark.parametrize("text", AWKWARD)
+def test_bootstrap_fit_names_the_chosen_value(text):
+    def named(model):
+        return {"first": model.coef_[0], text: model.coef_[1]}
+
+    ax = bootstrap_fit(Ridge(), X, Y, statistic=named, n_resamples=3).plot(index=-1)
+    assert escaped(text) in drawn_texts(ax)
 
 
 def test_bootstrap_fit_draws_the_chosen_value():

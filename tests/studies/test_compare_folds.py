@@ -1,6 +1,9 @@
 """`compare_folds` against scikit-learn and theory."""
 
+import pickle
+
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import r2_score
@@ -33,6 +36,22 @@ def test_r2_is_pooled_so_that_small_folds_do_not_lower_it():
     predicted = cross_val_predict(LinearRegression(), X, Y, cv=KFoldSplit(10))
     assert_allclose(result.loss, 1 - r2_score(Y, predicted))
     assert np.isnan(result.spread).all()
+
+
+@pytest.mark.parametrize(
+    ("scoring", "sign", "noun"),
+    [
+        ("explained_variance", 1, "score"),
+        (lambda m, X, y: m.score(X, y), 1, "score"),
+        (MSE, -1, "loss"),
+    ],
+)
+def test_the_table_shows_the_metric_in_its_own_units(scoring, sign, noun):
+    result = compare_folds(LinearRegression(), X, Y, n_splits=[3], scoring=scoring, n_repeats=1)
+    scores = cross_val_score(LinearRegression(), X, Y, scoring=scoring, cv=KFoldSplit(3))
+    _, header, row, *_ = map(str.split, repr(pickle.loads(pickle.dumps(result))).splitlines())
+    assert header[1] == noun
+    assert float(row[1]) == pytest.approx(sign * scores.mean(), rel=1e-3)
 
 
 def test_the_upward_bias_shrinks_as_the_folds_grow():
