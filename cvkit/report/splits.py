@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from cvkit.metrics.target import Target
-from cvkit.report.axes import add_legend, get_axes, plain
+from cvkit.report.axes import CHARACTER_POINTS, add_legend, get_axes, plain, points
 from cvkit.report.splitting import warn_of_guesses
 from cvkit.search.inputs import check_data
 from cvkit.splitters.choice import Dataset, choose_splitter
 from cvkit.splitters.rolling import RollingOriginSplit
 from cvkit.splitters.splits import Split, Splits, make_splits
 from cvkit.splitters.time_sources import Standing, find_dates
+from cvkit.splitters.times import Times
 from cvkit.utils.rows import count_rows, group_codes
 from cvkit.utils.types import Array, Axes, Data
 
@@ -28,13 +29,16 @@ ROLES = {
 }
 CLASS_COLOURS = ("#54a24b", "#b279a2", "#eeca3b", "#72b7b2", "#e45756", "#9d755d")
 GROUP_COLOURS = ("#666666", "#bbbbbb")
+DATE_POINTS = 10 * CHARACTER_POINTS + 4
+FEWEST_STEPS = 50
+"""Dates are cut to a unit, such as days, if they span this many of it."""
 
 
 def plot_splits(cv: Any, X: Data, y: Data = None, *, groups: Any = None, ax: Axes = None) -> Any:
     """Draw which rows each split trains and tests on, and return the matplotlib Axes.
 
-    Rows are sorted by time or by group, where there is one. At most 30 splits and a sample of 500
-    rows are drawn, and the axes' labels say so.
+    Rows are sorted by time or by group, where there is one, and dates label them. At most 30
+    splits and a sample of 500 rows are drawn, and the axes' labels say so.
 
     Parameters
     ----------
@@ -63,12 +67,13 @@ def plot_splits(cv: Any, X: Data, y: Data = None, *, groups: Any = None, ax: Axe
     warn_of_guesses(reason)
     # Groups are not checked here: seeing a leak is one reason to draw the splits.
     splits = make_splits(splitter, X, y, params, None)
-    key, meaning = codes, "group"
+    times = None
     if isinstance(splitter, RollingOriginSplit):
-        key, meaning, codes = splitter.times(X, y, groups).codes, "time", None
+        times, codes = splitter.times(X, y, groups), None
     elif groups is None:
         found = (d for d in find_dates(X, y) if d.complete and d.standing > Standing.UNORDERED)
-        key, meaning = next((dates.read().codes for dates in found), None), "time"
+        times = next((dates.read() for dates in found), None)
+    key, meaning = (codes, "group") if times is None else (times.codes, "time")
     order = np.arange(n_rows) if key is None else np.argsort(key, kind="stable")
     drawn, which = _sample_splits(splits)
     rows = _sample_rows(order, list(drawn.values()))
@@ -83,10 +88,15 @@ def plot_splits(cv: Any, X: Data, y: Data = None, *, groups: Any = None, ax: Axe
         stripes = np.unique(codes[rows], return_inverse=True)[1] % 2
         ticks[_draw_strip(ax, stripes, GROUP_COLOURS, height)] = "group"
     ax.set_yticks(list(ticks), list(ticks.values()))
-    ax.locator_params(axis="x", integer=True)
-    sorted_by = f", sorted by {meaning}" * bool((np.diff(order) < 0).any())
-    sample = f" ({len(rows)} of {n_rows:,} drawn)" * (len(rows) < n_rows)
-    ax.set(xlabel=f"row{sorted_by}{sample}", ylabel=f"split{which}")
+    if (dates := _dates_of(times)) is not None:
+        position = np.argsort(order)
+        _label_dates(ax, dates[order], [position[split.test].min() for split in drawn.values()])
+        across, unit = "date", " rows"
+    else:
+        ax.locator_params(axis="x", integer=True)
+        across, unit = "row" + f", sorted by {meaning}" * bool((np.diff(order) < 0).any()), ""
+    sample = f" ({len(rows)} of {n_rows:,}{unit} drawn)" * (len(rows) < n_rows)
+    ax.set(xlabel=across + sample, ylabel=f"split{which}")
     add_legend(ax)
     return ax
 
@@ -112,6 +122,32 @@ def _sample_rows(order: Array, splits: Sequence[Split]) -> Array:
         if not np.isin(rows, split.test).any():
             rows[np.searchsorted(edges, position[split.test[0]], "right") - 1] = split.test[0]
     return np.asarray(rows)
+
+
+def _dates_of(times: Times | None) -> Array | None:
+    """Each row's date on the local clock, if the times are dates."""
+    if times is None or times.instants is None or times.instants.dtype.kind != "M":
+        return None
+    return np.asarray((times.instants if times.local is None else times.local)[times.codes])
+
+
+def _label_dates(ax: Axes, dates: Array, starts: Sequence[int]) -> None:
+    """Ticks where the test sets start, and wherever else there is room. `dates` are in order."""
+    n_labels = max(1, points(ax, ax.bbox.width) // DATE_POINTS)
+    room = len(dates) * DATE_POINTS / points(ax, ax.bbox.width)
+    ticks: list[int] = []
+    # A tick stands at the first row of its date, so that no date is named twice.
+    wanted = [0, *starts, *np.linspace(len(dates) - 1, 0, int(n_labels) + 1).astype(int)]
+    for row in (int(np.argmax(dates == dates[row])) for row in wanted):
+        if all(abs(row - tick) >= room for tick in ticks):
+            ticks.append(row)
+    ticks.sort()
+    for unit in ("D", "m", "s", "ms", "us", "ns"):
+        cut = dates.astype(f"M8[{unit}]")
+        if (cut == dates).all() or np.ptp(cut.astype(np.int64)) >= FEWEST_STEPS:
+            break
+    labels = [text.replace("T", "\n") for text in np.datetime_as_string(cut[ticks])]
+    ax.set_xticks(np.array(ticks) - 0.5, labels)
 
 
 def _draw_roles(ax: Axes, splits: dict[int, Split], rows: Array, n_rows: int) -> dict[float, str]:

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,7 +16,7 @@ from cvkit import (
     plot_splits,
 )
 from cvkit.report.splits import ROLES
-from tests.report.support import AWKWARD, cut_off, drawn_texts, escaped, legend
+from tests.report.support import AWKWARD, cut_off, drawn_texts, escaped, legend, ticks
 
 X = np.zeros((24, 1))
 
@@ -70,7 +72,35 @@ def test_rows_are_put_in_order_of_time(source):
     else:
         ax = plot_splits(RollingOriginSplit(), X, groups=times)
     assert_array_equal(roles(ax), roles(plot_splits(RollingOriginSplit(), X)))
-    assert (ax.get_xlabel(), len(ax.images)) == ("row, sorted by time", 1)
+    assert (ax.get_xlabel(), len(ax.images)) == ("date", 1)
+
+
+@pytest.mark.parametrize(
+    ("step", "zone", "form"),
+    [("D", None, "%Y-%m-%d"), ("MS", None, "%Y-%m-%d"), ("h", "Asia/Tokyo", "%Y-%m-%d\n%H:%M")],
+)
+def test_dates_stand_where_each_test_period_starts(step, zone, form):
+    dates = pd.date_range("2020", periods=12, freq=step, tz=zone)
+    panel = pd.DataFrame({"shop": np.repeat([0, 1], 12), "when": dates.append(dates)})
+    ax = plot_splits(RollingOriginSplit(3, time="when"), panel)
+    shown = dict(zip(ax.get_xticks() + 0.5, ticks(ax), strict=True))
+    assert {0, 6, 12, 18} <= set(shown)
+    assert all(text == dates[int(row) // 2].strftime(form) for row, text in shown.items())
+
+
+def test_dates_do_not_run_into_each_other():
+    dated = pd.DataFrame(np.zeros(900), pd.date_range("2020", periods=900))
+    ax = plot_splits(RollingOriginSplit(25), dated)
+    assert not cut_off(ax)
+    boxes = [text.get_window_extent() for text in ax.get_xticklabels()]
+    assert len(boxes) > 3
+    assert all(left.x1 < right.x0 for left, right in pairwise(boxes))
+    assert ax.get_xlabel() == "date (500 of 900 rows drawn)"
+
+
+def test_times_that_are_no_dates_leave_row_numbers():
+    ax = plot_splits(RollingOriginSplit(), X, groups=np.arange(24)[::-1])
+    assert ax.get_xlabel() == "row, sorted by time"
 
 
 def test_classes_get_a_strip_and_stratify_an_integer():
