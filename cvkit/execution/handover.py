@@ -7,19 +7,21 @@ middle of a long fit.
 import io
 import os
 import pickle
+import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from enum import Enum
 from time import monotonic
 from typing import Any, Generic, TypeVar, cast
 
-from joblib import cpu_count, parallel_config
-from joblib.parallel import BACKENDS, get_active_backend
+import joblib
+import numpy as np
+from joblib.parallel import BACKENDS, LokyBackend, get_active_backend
 from sklearn import config_context, get_config
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import ThreadpoolController, threadpool_info
 
 T = TypeVar("T")
 
@@ -30,6 +32,8 @@ IDLE_SECONDS = 300
 LEAST_MEASURED = 1 / 6
 """The part of that cost which has to pass before the pace is trusted, since first fits are slow."""
 LOOK_SECONDS = 0.02
+FORKS = os.name == "posix" and (sys.platform != "linux" or joblib.__version__.startswith("1.4."))
+"""Whether joblib starts workers by `fork`, which hangs while another thread is inside OpenBLAS."""
 
 
 @dataclass
@@ -66,27 +70,45 @@ def may_start_here() -> bool:
     Limits on threads hold for the whole process, so only its main thread sets them.
     """
     return (
-        type(get_active_backend()[0]) is BACKENDS.get("loky")
+        type(get_active_backend()[0]) is LokyBackend
         and getattr(get_active_backend(prefer="threads")[0], "uses_threads", False)
         and threading.current_thread() is threading.main_thread()
+        and not (FORKS and any(one["internal_api"] == "openblas" for one in threadpool_info()))
     )
 
 
+class _WithoutProcesses(LokyBackend):  # type: ignore[misc]
+    """For a fit that names loky. Resizing the one pool of a process would hang the search on it."""
+
+    def effective_n_jobs(self, n_jobs: int | None) -> Any:
+        fitting = threading.current_thread() is threading.main_thread()
+        return 1 if fitting else super().effective_n_jobs(n_jobs)
+
+
 class WorkerSettings:
-    """Gives a fit in this process the threads that it has on a worker, so that it rounds alike."""
+    """Gives a fit in this process the threads, random state and error handling of a worker."""
 
     def __init__(self, workers: int) -> None:
         self._libraries, self._limits = ThreadpoolController(), {}
         for library in self._libraries.info():
             name = "OMP" if library["user_api"] == "openmp" else library["internal_api"].upper()
-            limit = os.environ.get(f"{name}_NUM_THREADS", str(max(cpu_count() // workers, 1)))
+            limit = os.environ.get(
+                f"{name}_NUM_THREADS", str(max(joblib.cpu_count() // workers, 1))
+            )
             if limit.isdecimal() and int(limit):
                 self._limits[library["prefix"]] = int(limit)
 
     @contextmanager
     def applied(self) -> Iterator[None]:
         nested, n_jobs = get_active_backend()[0].get_nested_backend()
-        with self._libraries.limit(limits=self._limits), parallel_config(nested, n_jobs=n_jobs):
+        with ExitStack() as stack:
+            stack.enter_context(self._libraries.limit(limits=self._limits))
+            stack.enter_context(joblib.parallel_config(nested, n_jobs=n_jobs))
+            stack.enter_context(np.errstate(all="warn", under="ignore"))
+            stack.callback(joblib.register_parallel_backend, "loky", BACKENDS["loky"])
+            joblib.register_parallel_backend("loky", _WithoutProcesses)
+            stack.callback(np.random.set_state, np.random.get_state(legacy=False))
+            np.random.seed()
             yield
 
 
@@ -123,7 +145,9 @@ def detached(value: T) -> T:
             return shared[position]
 
     Writer(stream := io.BytesIO()).dump(value)
-    return cast("T", Reader(io.BytesIO(stream.getvalue())).load())
+    copy: T = Reader(io.BytesIO(stream.getvalue())).load()
+    shared.clear()  # the two classes hold it until the next garbage collection
+    return copy
 
 
 class Handover(Generic[T]):

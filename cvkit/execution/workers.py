@@ -111,6 +111,7 @@ class Runner:
         with self._pool:
             if self._handover is not None:
                 self._handover.close()
+        self._handover = None  # it refers back to this, and the cycle would keep the data alive
         if self._started and self._may_wait and error[0] is None:
             handover.POOL.used(self._workers)
 

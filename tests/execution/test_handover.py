@@ -1,13 +1,15 @@
 """Where fits run under joblib's default backend, and that nothing else depends on it."""
 
+import gc
 import os
 import threading
 import time
 import warnings
+import weakref
 
 import numpy as np
 import pytest
-from joblib import parallel_config
+from joblib import effective_n_jobs, parallel_config
 from joblib.parallel import get_active_backend
 from sklearn import config_context, get_config
 from sklearn.base import BaseEstimator, clone
@@ -22,6 +24,7 @@ from tests.support import assert_identical, warnings_of
 @pytest.fixture(autouse=True)
 def pool(monkeypatch):
     """No workers are known, and they seem too dear to start."""
+    monkeypatch.setattr(handover, "FORKS", False)  # safe with one BLAS thread
     monkeypatch.setattr(handover, "POOL", handover.Pool())
     monkeypatch.setattr(handover, "START_SECONDS", 1000)
 
@@ -84,8 +87,9 @@ def test_workers_start_during_a_long_first_fit(cheap, tmp_path, cv):
         lambda: get_active_backend()[0].nesting_level,
         lambda: get_config()["working_memory"],
         lambda: sum(category is BytesWarning for _, _, category, _, _ in warnings.filters),
+        lambda: np.geterr()["divide"] == "raise",
     ],
-    ids=["threads", "nested backend", "configuration", "filters"],
+    ids=["threads", "nested backend", "configuration", "filters", "errors of arithmetic"],
 )
 def test_fits_have_the_same_settings_here_and_on_workers(cheap, tmp_path, look):
     wait = wait_for_a_worker(tmp_path)
@@ -95,10 +99,47 @@ def test_fits_have_the_same_settings_here_and_on_workers(cheap, tmp_path, look):
             warnings.filterwarnings("ignore", "inside a fit", BytesWarning)
             wait(turn)
 
-    with threadpool_limits(3), config_context(working_memory=77):
+    with threadpool_limits(3), config_context(working_memory=77), np.errstate(divide="raise"):
         before = look()
         assert np.ptp(observe(look, fit)) == 0
         assert look() == before
+
+
+def test_fits_here_neither_read_nor_advance_the_callers_random_state():
+    np.random.seed(0)
+    drawn = observe(np.random.rand)
+    assert np.random.rand() == (first := np.random.RandomState(0).rand())
+    assert len({first, *drawn.ravel()}) == 5
+
+
+def test_a_fit_here_cannot_resize_the_pool_that_the_search_needs():
+    def processes():
+        with parallel_config("loky"):
+            return effective_n_jobs(3)
+
+    assert (observe(processes) == 1).all()
+    assert processes() == 3
+
+
+@pytest.mark.parametrize("blas", ["openblas", "mkl"])
+def test_no_fit_runs_in_openblas_beside_a_fork(monkeypatch, blas):
+    monkeypatch.setattr(handover, "FORKS", True)
+    monkeypatch.setattr(handover, "threadpool_info", lambda: [{"internal_api": blas}])
+    assert ((observe(os.getpid) == os.getpid()) == (blas == "mkl")).all()
+
+
+@pytest.mark.parametrize("turn", [0.01, 2])
+def test_the_data_is_freed_without_a_collection(monkeypatch, turn):
+    monkeypatch.setattr(handover, "LOOK_SECONDS", 0.001)
+    monkeypatch.setattr(handover.Pool, "pays", lambda _, workers, seconds, share: share > turn)
+    held = weakref.ref(data := X.copy())
+    gc.disable()
+    try:
+        clone(TUNER).set_params(n_jobs=2, refit=False).fit(data, Y)
+        del data
+        assert held() is None
+    finally:
+        gc.enable()
 
 
 @pytest.mark.parametrize("options", [{}, {"race": True}, {"cv": 3, "optimism": "nested"}])
