@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
+from sklearn.utils.metadata_routing import MetadataRequest
 
 from cvkit.execution.references import ALWAYS, closure_of, globals_of, is_library, names_in
 
@@ -31,11 +32,12 @@ NOT_BEHAVIOUR = {
     "__orig_bases__",
     "__parameters__",
 }
+UNPICKLABLE = pickle.PickleError, TypeError, AttributeError, ValueError, RecursionError
 
 
 def fingerprint(parts: Iterable[tuple[str, Any]]) -> str:
-    """A digest of named parts; an error that names the part if one cannot be read."""
-    return Digest().of(parts)
+    """The key of named parts in checkpoint format 1."""
+    return _FirstDigest().of(parts)
 
 
 @cache
@@ -61,16 +63,11 @@ class Digest(pickle.Pickler):
         self.fast = True  # no memo: equal values must pickle alike, whether shared or not
 
     def of(self, parts: Iterable[tuple[str, Any]]) -> str:
+        """A digest of named parts; an error that names the part if one cannot be read."""
         for name, part in chain(parts, self._module_contents()):
             try:
                 self.dump(part)
-            except (
-                pickle.PickleError,
-                TypeError,
-                AttributeError,
-                ValueError,
-                RecursionError,
-            ) as error:
+            except UNPICKLABLE as error:
                 raise ValueError(
                     f"checkpoint cannot tell whether {name} has changed, so it cannot safely "
                     f"resume: {error}. Remove what cannot be pickled, or leave out checkpoint."
@@ -96,7 +93,7 @@ class Digest(pickle.Pickler):
 
     def persistent_id(self, obj: Any) -> Any:
         if isinstance(obj, set | frozenset):
-            return "set", sorted(fingerprint([("a set", item)]) for item in obj)
+            return "set", sorted(type(self)().of([("a set", item)]) for item in obj)
         return None
 
     def reducer_override(self, obj: Any) -> Any:
@@ -117,6 +114,10 @@ class Digest(pickle.Pickler):
             return [obj.func]
         if isinstance(obj, types.MappingProxyType):
             return [dict(obj)]
+        if isinstance(obj, MetadataRequest):
+            # Its owner refers back to it, and importing imblearn adds a method with no requests.
+            requests = {name: getattr(one, "requests", None) for name, one in vars(obj).items()}
+            return [(name, sorted(one.items())) for name, one in sorted(requests.items()) if one]
         wraps = callable(obj) and "__wrapped__" in getattr(obj, "__dict__", ())
         if wraps and isinstance(obj.__reduce_ex__(5), str):  # it would be pickled by name alone
             return [type(obj).__name__, obj.__wrapped__]
@@ -145,7 +146,7 @@ class Digest(pickle.Pickler):
         defaults = obj.__defaults__, obj.__kwdefaults__, vars(obj)
         self._names |= names_in(obj.__code__)
         named = list(globals_of(obj))
-        self._covered |= {
+        self._covered |= {  # so that code which hands on no module keeps its key of format 1
             (value.__name__, name)
             for _, value in named
             if isinstance(value, types.ModuleType)
@@ -153,6 +154,14 @@ class Digest(pickle.Pickler):
             if name in vars(value) and vars(value)[name] is member
         }
         return [name, obj.__code__, defaults, list(closure_of(obj)), named]
+
+
+class _FirstDigest(Digest):
+    """Format 1 pickled a metadata request whole, which it could if the owner was only a name."""
+
+    def _describe(self, obj: Any) -> list[Any] | None:
+        whole = isinstance(obj, MetadataRequest) and isinstance(obj.owner, str)
+        return None if whole else super()._describe(obj)
 
 
 def _is_impostor(kind: type) -> bool:

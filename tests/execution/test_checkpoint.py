@@ -14,6 +14,7 @@ import pytest
 from joblib import parallel_config
 from numpy.testing import assert_array_equal
 from scipy import sparse, stats
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.datasets import load_diabetes, load_iris
 from sklearn.linear_model import Ridge
@@ -24,7 +25,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from cvkit import CVTuner, KFoldSplit
 from cvkit.execution import checkpoint
-from cvkit.execution.fingerprint import fingerprint
+from cvkit.execution.fingerprint import Digest
 from tests.support import Unfittable, assert_identical
 
 X, Y = load_diabetes(return_X_y=True)
@@ -172,7 +173,7 @@ class Mine(Base):
 def key_of(code):
     space = {"__name__": "__main__"}
     exec(code, space)
-    return fingerprint(
+    return Digest().of(
         [("it", make_pipeline(space["Mine"](), FunctionTransformer(space["shift"])))]
     )
 
@@ -225,7 +226,7 @@ def test_the_key_sees_a_module_that_is_handed_on(tmp_path, loss):
 
 def test_the_key_reads_values_not_memory_layout():
     def key(data):
-        return fingerprint([("X", data)])
+        return Digest().of([("X", data)])
 
     frame = pd.DataFrame({"a": [1.0, 2.0], "b": [3.0, 4.0], "c": pd.Categorical(["x", "y"])})
     assert key(frame) == key(pd.concat([frame[[name]] for name in frame], axis=1))
@@ -239,6 +240,33 @@ def test_the_key_reads_values_not_memory_layout():
     ]
     others += [X, X.astype(np.float32), sparse.csr_array(X), X.reshape(-1, 5)]
     assert len({key(data) for data in [frame, *others]}) == 8
+
+
+def test_the_key_reads_metadata_requests(tmp_path):
+    (tmp_path / "v1-of-another-search").mkdir()
+    fits = []
+    with config_context(enable_metadata_routing=True):
+        for weighted in (True, False, True):
+            model = Ridge().set_fit_request(sample_weight=weighted)
+            model.set_score_request(sample_weight=True)
+            tuner = CVTuner(model, {}, cv=3, checkpoint=tmp_path)
+            fits.append(tuner.fit(X, Y, sample_weight=Y).n_fits_)
+    assert fits == [3, 3, 0]
+
+
+def test_importing_imblearn_changes_no_key(tmp_path):
+    script = """
+from sklearn.cluster import KMeans
+from cvkit import CVTuner
+for _ in range(2):
+    tuner = CVTuner(KMeans(1), {}, cv=2, checkpoint="saved")
+    print(tuner.fit([[0]] * 9).n_fits_)
+    import imblearn
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path).split() == [
+        b"2",
+        b"0",
+    ]
 
 
 def test_what_cannot_be_keyed_is_refused(tmp_path):
