@@ -11,10 +11,11 @@ from functools import partial
 from typing import Any, Self, TypeAlias
 
 from sklearn.base import BaseEstimator
+from sklearn.utils.metaestimators import available_if
 
 from cvkit.execution.stages import Load, Stage
 from cvkit.planning.plan import Branch, Node, Plan, restrict
-from cvkit.shortcuts.base import TrainingData
+from cvkit.shortcuts.base import Step, TrainingData
 from cvkit.utils.lazy import once
 from cvkit.utils.rows import private_copy
 from cvkit.utils.types import Data
@@ -37,11 +38,12 @@ class Union:
         """The set of test rows that is being transformed."""
 
     def fit(self, branch: Branch, data: TrainingData) -> Stage:
-        stand_ins = {name: _StandIn(self, name, index) for name, index in branch.variants.items()}
+        stand_ins = [_StandIn(self, name, variant) for name, variant in branch.variants.items()]
         union = branch.step.build(n_jobs=1)
-        union.set_params(
-            **{name: self._skipped(name, branch) or one for name, one in stand_ins.items()}
-        )
+        for one in stand_ins:
+            # The union has to see "drop" and "passthrough" for itself.
+            lone = self.lone_step(one.name, one.variant)
+            union.set_params(**{one.name: lone.template if lone and lone.skipped else one})
         try:
             train = data.call(branch.step, union.fit_transform)
         finally:
@@ -52,28 +54,23 @@ class Union:
             X, self.current = branch.step.lend(load()), index
             return union.transform(X)
 
-        parts = [one.stage for one in stand_ins.values() if one.stage is not None]
+        parts = [one.stage for one in stand_ins if one.stage is not None]
+        crashes = (
+            replace(one, candidates=branch.candidates) for part in parts for one in part.crashes
+        )
         return replace(
             self._stage,
             train=lambda: train,
             tests=tuple(once(partial(transform, *pair)) for pair in enumerate(self._stage.tests)),
             fitted=(*self._stage.fitted, (branch.step, union)),
             sharing=(*self._stage.sharing, *(one for part in parts for one in part.sharing)),
-            crashes=(
-                *self._stage.crashes,
-                *(
-                    replace(crash, candidates=branch.candidates)
-                    for part in parts
-                    for crash in part.crashes
-                ),
-            ),
+            crashes=(*self._stage.crashes, *crashes),
         )
 
-    def _skipped(self, name: str, branch: Branch) -> Any:
-        """The word "drop" or "passthrough", which the union has to see for itself."""
-        (first,) = restrict(self._node.parts[name], {branch.variants[name]})[0].steps
-        whole = len(first.path) == len(branch.step.path) + 1
-        return first.template if whole and first.skipped else None
+    def lone_step(self, name: str, variant: int) -> Step | None:
+        """The step that is the whole part; None if the part is an opened pipeline."""
+        (first,) = restrict(self._node.parts[name], {variant})[0].steps
+        return first if len(first.path) == len(self._node.peers[0].path) + 1 else None
 
     def part(self, name: str, variant: int, X: Data) -> Stage:
         """One variant of a part, fitted on its columns. Others may be fitted on the way."""
@@ -115,6 +112,13 @@ class _StandIn(BaseEstimator):  # type: ignore[misc]
         self.union.inputs[self.name, self.union.current] = X
         return _lent(self.stage.tests[self.union.current]())
 
+    def _has_names(self) -> bool:
+        """Where the part lacks the method, a union takes the names from its output."""
+        if self.stage is None or not self.union.lone_step(self.name, self.variant):
+            return True
+        return hasattr(self.stage.fitted[0][1], "get_feature_names_out")
+
+    @available_if(_has_names)  # type: ignore[untyped-decorator]
     def get_feature_names_out(self, names: Any = None) -> Any:
         assert self.stage is not None
         for step, fitted in self.stage.fitted:

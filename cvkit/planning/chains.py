@@ -11,7 +11,6 @@ from sklearn.utils import get_tags
 from cvkit.metrics.scorers import routing_enabled
 from cvkit.planning.candidates import Candidate, value_key
 from cvkit.planning.composites import (
-    COMPOSITES,
     PIPELINES,
     TARGET_WRAPPER,
     THRESHOLD_WRAPPER,
@@ -20,7 +19,7 @@ from cvkit.planning.composites import (
     open_composite,
 )
 from cvkit.shortcuts.base import Declined, Role, Step
-from cvkit.utils.identity import class_of, inherits
+from cvkit.utils.identity import class_of
 from cvkit.utils.types import Estimator, Params
 
 
@@ -42,7 +41,7 @@ class Link:
     """Equal where the steps are the same before their parameters are set."""
     inner: tuple[str, ...] = ()
     """The names of its parts that are links or chains of their own."""
-    parts: Mapping[str, tuple["Link", ...]] = field(default_factory=dict)
+    parts: Mapping[str, Sequence["Link"]] = field(default_factory=dict)
     """A union's branches."""
     refusal: str | None = None
     """Why a composite is one link."""
@@ -62,25 +61,34 @@ class Link:
         parts = tuple((name, *(link.key for link in links)) for name, links in self.parts.items())
         return self.origin, self.settings, parts
 
+    @property
+    def is_threshold(self) -> bool:
+        return bool(self.inner) and class_of(self.step.template) == THRESHOLD_WRAPPER
+
     def set(self, candidate: Candidate) -> "Link":
         """The link of a candidate that differs from this one's only in numbers."""
         changes = _changes(candidate, self.step.path, self.inner)
-        parts = {
-            name: tuple(one.set(candidate) for one in links) for name, links in self.parts.items()
-        }
+        parts = {name: [one.set(candidate) for one in links] for name, links in self.parts.items()}
         if not (changes or parts):
             return self
-        return Link(
-            replace(self.step, changes=changes), self.origin, self.inner, parts, self.refusal
-        )
+        return replace(self, step=replace(self.step, changes=changes), parts=parts)
 
 
 @dataclass(frozen=True)
 class Chain:
-    links: tuple[Link, ...]
+    links: Sequence[Link]
     threshold: Link | None
     """A FixedThresholdClassifier around the last of them."""
     pairwise: bool
+
+    def form(self, link: Link) -> Hashable:
+        """Equal for the chains that may share a node at this link.
+
+        The candidates of one fit fail together, so all their thresholds must read the same score.
+        """
+        wrapper = self.threshold.step if self.threshold and link is self.links[-1] else None
+        reading = wrapper and value_key((wrapper["response_method"], wrapper["pos_label"]))
+        return self.pairwise, reading
 
 
 def make_chains(
@@ -98,12 +106,9 @@ def make_chains(
     whole = Part("estimator", estimator, {name: name for name in names}, Role.FINAL)
     for candidate, model in zip(candidates, models, strict=True):
         if id(model) not in shapes:
-            *links, last = _open(whole, (), candidate, depth)
-            decides = class_of(last.step.template) == THRESHOLD_WRAPPER and bool(last.inner)
-            chain = tuple(links) if decides else (*links, last)
-            shapes[id(model)] = Chain(
-                chain, last if decides else None, get_tags(model).input_tags.pairwise
-            )
+            links = _open(whole, (), candidate, depth)
+            threshold = links.pop() if links[-1].is_threshold else None
+            shapes[id(model)] = Chain(links, threshold, get_tags(model).input_tags.pairwise)
         shape = shapes[id(model)]
         threshold = shape.threshold and shape.threshold.set(candidate)
         yield Chain(tuple(link.set(candidate) for link in shape.links), threshold, shape.pairwise)
@@ -125,7 +130,7 @@ def _open(part: Part, path: tuple[str, ...], candidate: Candidate, depth: Depth)
     kind, parts, refusal = class_of(source), [], None
     if depth is Depth.ALL or (depth is Depth.OUTER and isinstance(source, Pipeline)):
         try:
-            parts = _parts(step)
+            parts = open_composite(step)
         except Declined as declined:
             refusal = str(declined)
     below = Depth.ALL if depth is Depth.ALL else Depth.CLOSED
@@ -137,27 +142,12 @@ def _open(part: Part, path: tuple[str, ...], candidate: Candidate, depth: Depth)
     step = replace(
         step, template=template, defaults=template.get_params(deep=False) if defaults else {}
     )
-    if not opened or (kind not in UNIONS and not _can_wrap(links)):
+    # A chain ends in one threshold at most, which has the last word.
+    if not opened or links[-1].is_threshold:
         return [Link(step, origin, refusal=refusal)]
     step = replace(step, changes=_changes(candidate, path, tuple(opened)), routes={})
     if kind in UNIONS:
-        return [
-            Link(step, origin, tuple(opened), {name: tuple(one) for name, one in opened.items()})
-        ]
+        return [Link(step, origin, tuple(opened), opened)]
     if kind == TARGET_WRAPPER:
         return [Link(replace(step, role=Role.TARGET), origin, tuple(opened)), *links]
     return [*links, Link(step, origin, tuple(opened))]
-
-
-def _parts(step: Step) -> list[Part]:
-    kind = class_of(step.template)
-    if kind not in COMPOSITES and inherits(step.template, COMPOSITES):
-        raise Declined("it is a subclass, which may behave differently")
-    roles = [Role.TRANSFORMER] * (kind in UNIONS or kind == "sklearn.Pipeline")
-    roles += [Role.FINAL] * (kind in COMPOSITES and kind not in UNIONS)
-    return open_composite(step) if step.role in roles else []
-
-
-def _can_wrap(links: Sequence[Link]) -> bool:
-    """A chain ends in one threshold at most, which has the last word."""
-    return not (class_of(links[-1].step.template) == THRESHOLD_WRAPPER and links[-1].inner)

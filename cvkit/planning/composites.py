@@ -10,8 +10,9 @@ from sklearn.utils.metadata_routing import process_routing
 from cvkit.metrics.scorers import routing_enabled
 from cvkit.shortcuts.base import Declined, Role, Step
 from cvkit.shortcuts.parameters import Parameters, defaults_of
+from cvkit.shortcuts.stateless import is_elementwise
 from cvkit.shortcuts.wrappers import threshold_refusal
-from cvkit.utils.identity import class_of
+from cvkit.utils.identity import class_of, inherits
 
 Routes: TypeAlias = Mapping[str, str]
 """For each keyword of a step's `fit`, the name under which the search holds the value."""
@@ -37,12 +38,6 @@ COMPOSITES = {
     TARGET_WRAPPER: Parameters(fixed="regressor transformer func inverse_func check_inverse"),
     THRESHOLD_WRAPPER: Parameters(fixed="estimator threshold pos_label response_method"),
 }
-LISTS = {
-    **dict.fromkeys(PIPELINES, "steps"),
-    "sklearn.ColumnTransformer": "transformers",
-    "sklearn.FeatureUnion": "transformer_list",
-}
-"""The parameter that lists the named parts."""
 
 
 @dataclass(frozen=True)
@@ -56,8 +51,14 @@ class Part:
 
 
 def open_composite(step: Step) -> list[Part]:
-    """The parts of a step in COMPOSITES. It declines unless fitting them is what it would do."""
+    """A step's parts, if it has any. It declines unless fitting them is what the step would do."""
     kind = class_of(step.template)
+    if kind not in COMPOSITES and inherits(step.template, COMPOSITES):
+        raise Declined("it is a subclass, which may behave differently")
+    transforms = step.role is Role.TRANSFORMER and kind in (*UNIONS, "sklearn.Pipeline")
+    predicts = step.role is Role.FINAL and kind in COMPOSITES and kind not in UNIONS
+    if not (transforms or predicts):
+        return []
     own = {name: value for name, value in step.changes.items() if name in step.defaults}
     if refusal := COMPOSITES[kind].refusal(type(step.template), step.defaults, own):
         raise Declined(refusal)
@@ -66,7 +67,7 @@ def open_composite(step: Step) -> list[Part]:
     if step.routes and (kind != TARGET_WRAPPER or routing_enabled()):
         raise Declined("it has fit parameters")
     if kind in UNIONS:
-        return [Part(name, source, {}, Role.TRANSFORMER) for name, source in _named(step)]
+        return _branches(step)
     if kind == THRESHOLD_WRAPPER and (refusal := threshold_refusal(step)):
         raise Declined(refusal)
     name = "regressor" if kind == TARGET_WRAPPER else "estimator"
@@ -75,26 +76,36 @@ def open_composite(step: Step) -> list[Part]:
     return [Part(name, step[name], step.routes, Role.FINAL)]
 
 
-def _named(step: Step) -> list[tuple[str, Any]]:
-    """A faulty list is declined, so that the composite raises by itself."""
-    listed = step[LISTS[class_of(step.template)]]
-    named = [(name, step.changes.get(name, source)) for name, source, *_ in listed]
+def _named(step: Step, parameter: str, *skips: str | None) -> list[tuple[str, Any]]:
+    """The parts that a parameter lists. Faults are declined, so that the composite raises."""
+    named = [(name, step.changes.get(name, source)) for name, source, *_ in step[parameter]]
     names = {name for name, _ in named}
     reserved = any("__" in name or name in step.defaults for name in names)
-    usable = all(
-        is_skipped(s) or (hasattr(s, "fit") and hasattr(s, "get_params")) for _, s in named
-    )
+    usable = all((hasattr(s, "fit") and hasattr(s, "get_params")) or s in skips for _, s in named)
     if not named or len(names) < len(named) or reserved or not usable:
         raise Declined("its parts are unusual")
     return named
 
 
-def is_skipped(source: Any) -> bool:
-    return source is None or (isinstance(source, str) and source in ("passthrough", "drop"))
+def _branches(step: Step) -> list[Part]:
+    """A FeatureUnion gives all its parts the same X, so each sees what another writes there."""
+    by_column = "transformers" in step.defaults
+    named = _named(step, "transformers" if by_column else "transformer_list", "drop", "passthrough")
+    if not by_column and any(map(_may_overwrite, step.build().get_params().values())):
+        raise Declined("one part may overwrite the input of another")
+    return [Part(name, source, {}, Role.TRANSFORMER) for name, source in named]
+
+
+def _may_overwrite(value: Any) -> bool:
+    copies = all(getattr(value, name, True) for name in ("copy", "copy_X", "copy_x"))
+    own_code = class_of(value).startswith("sklearn.") and is_elementwise(
+        getattr(value, "func", None)
+    )
+    return hasattr(value, "fit") and not (copies and own_code)
 
 
 def _steps(step: Step, *, samplers: bool) -> list[Part]:
-    named = _named(step)
+    named = _named(step, "steps", None, "passthrough")
     routes = _routes(step, named)
     keywords = {keyword for name, _ in named[1:] for keyword in routes[name]}
     transformed = step["transform_input"]
@@ -118,7 +129,11 @@ def _routes(step: Step, named: Sequence[tuple[str, Any]]) -> dict[str, dict[str,
     if step.routes and routing_enabled():
         # Each name stands in for its value, so the result tells where the values would go.
         final = step.role is Role.FINAL
-        routed = process_routing(step.build(), "fit" if final else "fit_transform", **step.routes)
+        caller = "fit" if final else "fit_transform"
+        try:
+            routed = process_routing(step.build(), caller, **step.routes)
+        except (TypeError, ValueError):
+            raise Declined("its metadata cannot be routed") from None
         for name, source in named:
             methods = routed.get(name, {})
             if methods.get("transform"):

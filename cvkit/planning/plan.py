@@ -78,8 +78,8 @@ def _nodes(chains: Sequence[tuple[int, Chain]], depth: int, refusal: str | None)
     for index, chain in chains:
         link = chain.links[depth]
         apart = index if refusal and link.step.role is Role.FINAL else None
-        shape = chain.pairwise, depth == len(chain.links) - 1, chain.threshold is None
-        same.setdefault((link.key, shape, apart), []).append((index, chain))
+        last = depth == len(chain.links) - 1
+        same.setdefault((link.key, chain.form(link), last, apart), []).append((index, chain))
     groups: dict[Hashable, list[list[tuple[int, Chain]]]] = {}
     for members in same.values():
         index, chain = members[0]
@@ -87,7 +87,7 @@ def _nodes(chains: Sequence[tuple[int, Chain]], depth: int, refusal: str | None)
         shortcut, varies, _ = _shortcut(link, refusal)
         fixed = frozenset(item for item in link.settings if item[0] not in varies)
         together = shortcut is not ORDINARY or link.parts
-        key = link.origin, shortcut, fixed, chain.pairwise, chain.threshold is None
+        key = link.origin, shortcut, fixed, chain.form(link)
         groups.setdefault(key if together else index, []).append(members)
     return tuple(_node(group, depth, refusal) for group in groups.values())
 

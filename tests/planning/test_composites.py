@@ -15,10 +15,11 @@ from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
+from sklearn.metrics import get_scorer
 from sklearn.model_selection import FixedThresholdClassifier, LeaveOneOut
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import FeatureUnion, Pipeline
-from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeRegressor
 
@@ -153,6 +154,45 @@ def test_a_part_that_fails_takes_only_its_own_candidates():
     union = FeatureUnion([("p", PCA()), ("s", StandardScaler())]), {"p__n_components": [1, 2, 99]}
     tuner = assert_matches_grid_search(*pipeline(union, (Ridge(), {})), X, AMOUNT, cv=3)
     assert np.isnan(tuner.cv_losses_).tolist() == [False, False, True]
+
+
+@pytest.mark.parametrize("columns", [(), (["a", "b"],)], ids=["features", "columns"])
+def test_a_part_may_lack_feature_names_but_may_not_be_none(columns):
+    kind = ColumnTransformer if columns else FeatureUnion
+    union = kind([("f", FunctionTransformer(np.sin), *columns), ("p", PCA(1), *columns)])
+    model, grid = pipeline((union, {"p": [PCA(1), PCA(2), None]}), (Ridge(), {}))
+    with config_context(transform_output="pandas"):
+        tuner = assert_matches_grid_search(
+            model, grid, FRAME.iloc[:, :5], AMOUNT, cv=3, refit=False
+        )
+    assert np.isnan(tuner.cv_losses_).tolist() == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    "writer", [MinMaxScaler(copy=False), FunctionTransformer(lambda X: np.abs(X, out=X))]
+)
+def test_a_part_sees_what_another_writes_into_their_input(writer):
+    union = FeatureUnion([("w", pipeline((writer, {}))[0]), ("p", PCA(2))])
+    assert_matches_grid_search(*pipeline((union, {}), (Ridge(), {})), X, AMOUNT, cv=3, refit=False)
+
+
+def test_a_threshold_that_fails_takes_only_its_own_candidates():
+    grid = {"response_method": ["auto", "decision_function"], "pos_label": [1, 5]}
+    grid |= {"estimator__n_neighbors": [3, 9]}
+    model = FixedThresholdClassifier(KNeighborsClassifier())
+    assert np.isfinite(assert_matches_grid_search(model, grid, X, Y, cv=3).cv_losses_).sum() == 2
+
+
+def test_metadata_that_cannot_be_routed_fails_only_its_own_candidates():
+    with config_context(enable_metadata_routing=True):
+        ridge = Ridge().set_fit_request(sample_weight=True)
+        scoring = get_scorer("r2").set_score_request(sample_weight=False)
+        unset = StandardScaler().set_fit_request(sample_weight=None)
+        model, grid = pipeline((PCA(), {}), (ridge, {}))[0], {"s0": [PCA(), unset]}
+        tuner = assert_matches_grid_search(
+            model, grid, X, AMOUNT, cv=3, scoring=scoring, params={"sample_weight": AMOUNT}
+        )
+    assert np.isnan(tuner.cv_losses_).tolist() == [False, True]
 
 
 @pytest.mark.parametrize(
