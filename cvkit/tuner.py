@@ -378,7 +378,7 @@ class CVTuner(Delegate):
         )
 
     def plot(self, param: str | None = None, ax: Axes = None) -> Any:
-        """Draw the CV loss against a parameter, and return the matplotlib Axes.
+        """Draw the metric, in its own units, against a parameter. Returns the matplotlib Axes.
 
         Parameters
         ----------

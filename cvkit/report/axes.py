@@ -22,14 +22,14 @@ CHARACTER_POINTS = 6.5
 
 def get_axes(ax: Axes) -> Any:
     """The given Axes, or those of a new figure."""
-    return _new_figure(8, 4.8).subplots() if ax is None else ax
+    return new_figure(8, 4.8).subplots() if ax is None else ax
 
 
 def get_panels(n_panels: int) -> Array:
     """A flat array of Axes that fill the rows of a new figure and share their vertical axis."""
     n_rows = math.ceil(n_panels / MOST_PANEL_COLUMNS)
     n_columns = math.ceil(n_panels / n_rows)
-    figure = _new_figure(max(7, 0.8 + 3.2 * n_columns), 1 + 2.8 * n_rows)
+    figure = new_figure(max(7, 0.8 + 3.2 * n_columns), 1 + 2.8 * n_rows)
     # Close to where the layout will put them, since their width decides how ticks are labelled.
     spacing = {"left": 0.08, "right": 0.99, "wspace": 0.06}
     panels = figure.subplots(n_rows, n_columns, sharey=True, squeeze=False, gridspec_kw=spacing)
@@ -38,7 +38,7 @@ def get_panels(n_panels: int) -> Array:
     return np.asarray(panels.flat[:n_panels])
 
 
-def _new_figure(width: float, height: float) -> Any:
+def new_figure(width: float, height: float) -> Any:
     try:
         from matplotlib import pyplot
     except ImportError as error:

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from cvkit.report.axes import ACCENT, add_legend, get_axes, ink, plain
+from cvkit.report.axes import ACCENT, add_legend, ink, new_figure, plain
+from cvkit.report.direction import direction
 from cvkit.report.display import Layout, count, number, percent, span
 from cvkit.report.estimates import estimate_table, own_interval, show_method, show_name
 from cvkit.report.notes import on_skill
@@ -44,7 +45,7 @@ def lay_out_comparison(result: ComparisonResult) -> Layout:
     facts = [
         (
             "Tuned by" if several else "Metric",
-            f"{show_name(first)}; {'higher' if first.scale.is_score else 'lower'} is better",
+            f"{show_name(first)}; {direction(first.scale).better} is better",
         ),
         ("Splits", show_splits(result.splits)),
         ("Intervals", show_method(first.correction)),
@@ -82,10 +83,7 @@ def _notes(result: ComparisonResult, deciding: int, n_differences: int) -> Itera
 def plot_comparison(result: ComparisonResult, place: int) -> Any:
     own, pairs = [winners[place] for winners in result.winners], dict(_pairs(result, place))
     scale, level = own[0].scale, f"{percent(result.confidence_level)} interval"
-    figure = get_axes(None).figure
-    figure.clear()
-    figure.set_size_inches(10, 1.8 + 0.35 * max(len(own), len(pairs)))
-    axes = figure.subplots(1, 2)
+    axes = new_figure(10, 1.8 + 0.35 * max(len(own), len(pairs))).subplots(1, 2)
     estimates = [one.correction.estimate for one in own]
     values = [[scale.own_units(e.corrected), *own_interval(scale, e.interval)] for e in estimates]
     _draw_intervals(axes[0], list(map(str, result.names)), values, f"corrected, {level}")
@@ -97,7 +95,7 @@ def plot_comparison(result: ComparisonResult, place: int) -> Any:
     _draw_intervals(axes[1], list(pairs), list(pairs.values()), f"difference, {level}")
     axes[1].axvline(0, color="grey", ls="--", label="no difference")
     name = plain(show_name(own[0]), 40)
-    axes[0].set_xlabel(f"{name} ({'higher' if scale.is_score else 'lower'} is better)")
+    axes[0].set_xlabel(f"{name} ({direction(scale).better} is better)")
     axes[1].set_xlabel(f"difference in {name}")
     for ax in axes:
         add_legend(ax)

@@ -8,6 +8,7 @@ from cvkit.metrics.scorers import LossScale
 @dataclass(frozen=True)
 class Direction:
     noun: str
+    better: str
     best: str
     axis_label: str
     """With a place for the metric's name."""
@@ -18,8 +19,8 @@ class Direction:
     as_far_as: str
 
 
-LOSS = Direction("loss", "minimum", "loss ({})", 0.975, "^", "up to")
-SCORE = Direction("score", "maximum", "{} (higher is better)", 0.025, "v", "down to")
+LOSS = Direction("loss", "lower", "minimum", "loss ({})", 0.975, "^", "up to")
+SCORE = Direction("score", "higher", "maximum", "{} (higher is better)", 0.025, "v", "down to")
 
 
 def direction(scale: LossScale) -> Direction:

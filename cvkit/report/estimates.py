@@ -4,15 +4,12 @@ import math
 from collections.abc import Iterator, Sequence
 
 from cvkit.metrics.scorers import LossScale
+from cvkit.report.direction import direction
 from cvkit.report.display import interval, number, percent, span
 from cvkit.results.records import Correction, Method, WinnerResult
 
 FEWEST_UNITS = 5
 """An interval from fewer is called rough."""
-
-
-def kind_of_value(scale: LossScale) -> str:
-    return "score" if scale.is_score else "loss"
 
 
 def own_interval(scale: LossScale, losses: Sequence[float]) -> list[float]:
@@ -53,7 +50,7 @@ def estimate_facts(
         result.correction.estimate,
         show_method(result.correction),
     )
-    kind, raw = kind_of_value(scale), f"{number(scale.own_units(result.loss))} ({scale.name})"
+    kind, raw = direction(scale).noun, f"{number(scale.own_units(result.loss))} ({scale.name})"
     bounds = interval(own_interval(scale, estimate.interval), confidence_level)
     if not selected:
         yield f"CV {kind}", f"{raw}, {bounds} ({method})"

@@ -11,8 +11,9 @@ from cvkit.execution.jobs import Rows
 from cvkit.inference import corrections
 from cvkit.metrics.bound import Aggregation
 from cvkit.metrics.responses import Responses
+from cvkit.report.direction import direction
 from cvkit.report.display import Displayed, Layout, number
-from cvkit.report.estimates import estimate_facts, kind_of_value, metric_table, show_method
+from cvkit.report.estimates import estimate_facts, metric_table, show_method
 from cvkit.report.failures import report_failures
 from cvkit.report.notes import on_skill
 from cvkit.report.splitting import warn_of_guesses
@@ -70,7 +71,7 @@ class Assessment(Displayed):
     def _layout(self) -> Layout:
         results, level = self._results(), self.confidence_level
         scale = (first := next(one for one in results if one.decides)).scale
-        kind = kind_of_value(scale)
+        kind = direction(scale).noun
         facts = [*estimate_facts(first, level, selected=False)]
         facts.append((f"Training {kind}", number(scale.own_units(self.training_loss))))
         if self.corrected_loss is not None:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from benchmarks.calibration import comparisons, metrics
 from benchmarks.calibration.designs import DESIGNS, GATED, Gate
 from benchmarks.calibration.study import DEFAULT, RAW, Errors, run
 
@@ -29,3 +30,24 @@ def test_each_limit_of_a_gate_can_fail():
         "coverage",
         "width",
     ]
+
+
+def named(designs, name, n_sets):
+    return replace(next(design for design in designs if design.name == name), n_sets=n_sets)
+
+
+def test_every_metric_is_covered_where_the_raw_score_is_not():
+    design = named(metrics.OPEN, "KNN, 30% of 100 rows", 60)
+    results = metrics.run(
+        replace(design, scoring=("roc_auc", "f1", "precision"), cv=metrics.folds(5))
+    )
+    short = {key for key, one in results.items() if one.failures(Gate(coverage=0.92), slack=2)}
+    assert {method for _, _, method in short} == {RAW}
+    assert results["roc_auc", "roc_auc", DEFAULT].width.value < 0.33
+
+
+def test_a_hundred_candidates_do_not_beat_one_on_noise():
+    _, results = comparisons.run(
+        replace(named(comparisons.OPEN, "noise: 100 candidates, 1", 20), cv=5)
+    )
+    assert results[comparisons.DEFAULT][1] <= 0.05 < results[comparisons.PAIRED][1]

@@ -84,7 +84,10 @@ def test_a_report_is_a_string_that_survives_pickling():
         (lambda: assess(Ridge(), X, Y, cv=3, loss="mse"), ["loss", "interval", "training_loss"]),
         (lambda: selection_optimism(X**2), ["best_loss", "optimism", "interval"]),
         (lambda: bias_variance(Ridge(), X, Y, n_resamples=2), ["loss", "variance"]),
-        (lambda: compare_folds(Ridge(), X, Y, n_splits=[2, 3], n_repeats=2), ["loss", "spread"]),
+        (
+            lambda: compare_folds(Ridge(), X, Y, n_splits=[2, 3], n_repeats=2, loss="mse"),
+            ["loss", "spread"],
+        ),
         (
             lambda: bootstrap_fit(Ridge(), X, Y, statistic=lambda m: m.coef_, n_resamples=9),
             ["estimate", "standard_error", "interval"],

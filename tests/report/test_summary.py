@@ -223,7 +223,7 @@ def test_losses_that_are_not_finite_are_counted():
 
     tuner = search({"a": [0, 1]}, float, loss=None, scoring=scoring)
     assert notes(tuner) == ["1 of 2 candidates had a loss that is not finite, and cannot win."]
-    assert "loss not finite" in tuner.plot().get_legend_handles_labels()[1]
+    assert "score not finite" in tuner.plot().get_legend_handles_labels()[1]
 
 
 @pytest.mark.parametrize(

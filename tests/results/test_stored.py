@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 from matplotlib import pyplot
 from numpy.testing import assert_allclose, assert_equal
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 
 from cvkit.report.display import number
 from cvkit.results import stored
@@ -69,7 +69,7 @@ def test_a_released_tuner_opens_whole(folder, name, keep):
             assert number(abs(tuner.corrected_score_)) in tuner.summary()
             assert tuner.corrected_score_ in tuner.estimates()["corrected"]
         if keep and np.isfinite(tuner.corrected_score_):
-            anew = tuner.estimates("neg_mean_absolute_error")
+            anew = tuner.estimates("accuracy" if is_classifier(tuner) else "r2")
             assert anew["low"] < anew["corrected"] <= anew["score"]
         assert tuner.summary() == old.summary()
         assert repr(tuner) == repr(clone(tuner))
@@ -88,7 +88,7 @@ def test_released_splitters_and_unfitted_tuners(folder):
 
 def test_released_results(folder):
     for result, text, fields in load(folder, "studies"):
-        if "Reshuffles" not in text.title():  # its table is now in the metric's own units
+        if not hasattr(result, "spread"):  # its table is now in the metric's own units
             assert unchanged_numbers(text) <= numbers_in(repr(result))
         if hasattr(result, "estimates"):
             assert np.ptp([result.estimates()[end] for end in ("low", "high")]) == pytest.approx(

@@ -31,7 +31,7 @@ from cvkit.results.stored import pack
 from cvkit.shortcuts.base import Shared
 from cvkit.splitters.choice import Basis, SplitReason
 from cvkit.splitters.order import RowOrder
-from cvkit.utils.text import show_candidate
+from cvkit.utils.text import shorten, show_value
 from cvkit.utils.validation import draw_seed
 
 OLD_CLASSES = {
@@ -186,7 +186,11 @@ def _reason(note: str) -> SplitReason:
 
 
 def _cause(text: str, candidates: Sequence[Candidate]) -> FailureCause:
-    starts = (f"{show_candidate(candidate)} on " for candidate in candidates)
+    def spelled(value: Any) -> str:
+        by_repr = callable(value) or hasattr(value, "fit")
+        return shorten(" ".join(repr(value).split()), 120) if by_repr else show_value(value)
+
+    starts = (", ".join(f"{k}={spelled(v)}" for k, v in one.items()) + " on " for one in candidates)
     # The repr of an object may have held its address, and then matches no longer.
     index = next((i for i, start in enumerate(starts) if text.startswith(start)), 0)
     parts = re.search(r" on ((?:split|the inner split) .*?)(?:, metric (.*?))?: (.*)", text)
