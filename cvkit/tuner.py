@@ -1,6 +1,5 @@
 """The meta-estimator: validate, plan, run, select, refit."""
 
-import contextlib
 import os
 import warnings
 from collections.abc import Callable, Mapping
@@ -9,49 +8,50 @@ from time import perf_counter
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
+from cvkit.execution.boosters import Stop, median_stop
 from cvkit.execution.jobs import FitContext, Rows
-from cvkit.metrics.scorers import check_direction, make_scorers, name_metric
-from cvkit.planning.candidates import configure, distinct, list_candidates, representatives
+from cvkit.fitted import Fitted
+from cvkit.metrics.scorers import check_direction, make_scorers
+from cvkit.planning.candidates import configure, list_candidates
 from cvkit.planning.ranges import sampled_edges
-from cvkit.planning.simplicity import complexity
-from cvkit.report.curve import plot_curve
-from cvkit.report.display import Report
 from cvkit.report.failures import report_failures
-from cvkit.report.parameters import plot_parameters
 from cvkit.report.splitting import warn_of_guesses
-from cvkit.report.summary import summarise
 from cvkit.results.conclusion import conclude, make_selector
 from cvkit.results.correction import Selector
 from cvkit.results.cv_results import make_cv_results
-from cvkit.results.estimates import as_columns, judge_winner, selector_of_kept
 from cvkit.results.migrations.checkpoints import read_format_1
 from cvkit.results.migrations.pickles import upgrade
 from cvkit.results.predictions import Predictions
-from cvkit.results.records import Method, SearchResult, Selection
+from cvkit.results.records import SearchResult
 from cvkit.results.stored import pack, unpack
-from cvkit.results.winner import Delegate
 from cvkit.search.arguments import check_arguments, check_combination, check_refit
 from cvkit.search.loop import SearchOptions, run_search
 from cvkit.search.problem import SearchProblem, make_problem
 from cvkit.search.routing import make_router
+from cvkit.search.stopping import for_refit
 from cvkit.search.table import ScoreTable
 from cvkit.utils.estimators import own_defaults
-from cvkit.utils.types import Array, Axes, Data, Estimator, Params, Seed
+from cvkit.utils.types import Data, Estimator, Params, Seed
 from cvkit.utils.validation import draw_seed
 
+DEFAULT_SAMPLES = 10
+"""As in `RandomizedSearchCV`."""
 
-class CVTuner(Delegate):
+
+class CVTuner(Fitted):
     """Choose hyperparameters by cross-validation, and say how optimistic the winning score is.
 
-    It takes every argument of `GridSearchCV` and has all its attributes and methods.
+    It takes every argument of `GridSearchCV` and `RandomizedSearchCV`, and has all their
+    attributes and methods.
 
     Parameters
     ----------
     estimator : estimator or pipeline
     param_grid : dict or list of dicts
         The values to try for each parameter. With `n_iter`, also scipy distributions.
+    param_distributions : dict or list of dicts
+        Instead of `param_grid`, as in `RandomizedSearchCV`: `n_iter` then defaults to 10.
     loss : {"mse", "rmse", "mae", "zero_one", "log_loss", "brier"} or callable, optional
         A callable is ``f(y_true, y_pred)`` and returns one loss per row. Scores are minus the loss.
     scoring : str, callable, list, tuple or dict, optional
@@ -75,12 +75,18 @@ class CVTuner(Delegate):
         Try this many random candidates, those of `RandomizedSearchCV` for the same seed.
     race : bool, default=False
         After each split, drop the candidates that are clearly worse than the leader.
+    max_time : float, optional
+        Seconds after which no further candidate starts. Those that have started run on every
+        split, and at least one finishes.
+    validation_size : float, optional
+        The share of each training set that is held out for the early stopping of
+        HistGradientBoosting, LightGBM, XGBoost or CatBoost, alone or as a pipeline's last step.
     shortcuts : bool or "redraw", default=True
         False fits every candidate separately on every split. "redraw" lets seeded trees and
         forests share work as unseeded ones do: the result is reproducible, and differs from
         GridSearchCV's only as another seed's would.
     keep_predictions : bool, default=False
-        Keep held-out predictions, and y, for `held_out` and `rescore`.
+        Keep held-out predictions, and y, for `out_of_fold`, `held_out`, `rescore` and `estimates`.
     checkpoint : path, optional
         A folder in which finished work is saved, and from which the same call resumes.
     refit : bool, str or callable, default=True
@@ -95,7 +101,7 @@ class CVTuner(Delegate):
         The score shown for a failed fit. A candidate that fails never wins.
     return_train_score : bool, default=False
     random_state : int, RandomState, Generator or None, default=0
-        Seeds the default folds, `n_iter` and the bootstrap.
+        Seeds the default folds, `n_iter`, the validation rows and the bootstrap.
 
     Attributes
     ----------
@@ -110,7 +116,9 @@ class CVTuner(Delegate):
     cv_losses_, cv_standard_errors_ : ndarray of shape (n_candidates,)
         NaN for candidates that failed or were dropped.
     dropped_ : ndarray of shape (n_candidates,)
-        True for the candidates that a race dropped.
+        True for the candidates that a race dropped, or for which `max_time` ran out.
+    best_iteration_ : int
+        With `validation_size`: the median of the winner's best rounds, for which the refit runs.
     cv_ : splitter
         The splitter used.
     n_fits_ : int
@@ -134,8 +142,9 @@ class CVTuner(Delegate):
     def __init__(
         self,
         estimator: Estimator,
-        param_grid: Any,
+        param_grid: Any = None,
         *,
+        param_distributions: Any = None,
         loss: str | Callable[[Any, Any], Any] | None = None,
         scoring: Any = None,
         aggregate: str = "auto",
@@ -146,6 +155,8 @@ class CVTuner(Delegate):
         confidence_level: float = 0.95,
         n_iter: int | None = None,
         race: bool = False,
+        max_time: float | None = None,
+        validation_size: float | None = None,
         shortcuts: bool | str = True,
         keep_predictions: bool = False,
         checkpoint: str | os.PathLike[str] | None = None,
@@ -159,6 +170,7 @@ class CVTuner(Delegate):
     ) -> None:
         self.estimator = estimator
         self.param_grid = param_grid
+        self.param_distributions = param_distributions
         self.loss = loss
         self.scoring = scoring
         self.aggregate = aggregate
@@ -169,6 +181,8 @@ class CVTuner(Delegate):
         self.confidence_level = confidence_level
         self.n_iter = n_iter
         self.race = race
+        self.max_time = max_time
+        self.validation_size = validation_size
         self.shortcuts = shortcuts
         self.keep_predictions = keep_predictions
         self.checkpoint = checkpoint
@@ -209,7 +223,7 @@ class CVTuner(Delegate):
         check_combination(vars(self))
         problem = make_problem(
             self.estimator,
-            list_candidates(self.param_grid, self.n_iter, self.random_state),
+            list_candidates(self._space, self._n_samples, self.random_state),
             X,
             y,
             params,
@@ -220,6 +234,7 @@ class CVTuner(Delegate):
             cv=self.cv,
             shortcuts=self.shortcuts,
             seed=draw_seed(self.random_state) if seed is None else seed,
+            validation_size=self.validation_size,
             like=like,
         )
         self._check_direction(problem)
@@ -243,15 +258,23 @@ class CVTuner(Delegate):
             selector,
             chosen=self._choice(cv_results),
             estimate=self.optimism is not None,
-            edges=None if self.n_iter is None else sampled_edges(self.param_grid),
+            edges=None if self._n_samples is None else sampled_edges(self._space),
             confidence_level=self.confidence_level,
         )
         fitted = self._attributes(problem, table, cv_results, result)
+        stop = None
+        if result.best in table.stops:
+            stop = median_stop(table.stops[fitted["best_index_"]])
+            fitted["best_iteration_"] = stop.rounds
         if self.refit:
-            fitted |= self._refit(problem.context, fitted["best_params_"])
+            fitted |= self._refit(problem.context, fitted["best_params_"], stop)
         # One assignment, so that no interrupt can leave old and new results mixed.
         self.__dict__ = {k: v for k, v in vars(self).items() if not k.endswith("_")} | fitted
         return table, selector
+
+    @property
+    def _n_samples(self) -> int | None:
+        return DEFAULT_SAMPLES if self.n_iter is None and self.param_grid is None else self.n_iter
 
     def _options(self) -> SearchOptions:
         return SearchOptions(
@@ -259,6 +282,7 @@ class CVTuner(Delegate):
             keep=self.keep_predictions,
             nested=self.optimism == "nested",
             race=self.race,
+            max_time=self.max_time,
             raise_errors=self.error_score == "raise",
             checkpoint=self.checkpoint,
             n_jobs=self.n_jobs,
@@ -272,11 +296,6 @@ class CVTuner(Delegate):
             if self.refit:
                 raise ValueError(complaint)
             warnings.warn(complaint, UserWarning, stacklevel=4)
-
-    def _complexity(self, candidates: Any) -> Array:
-        order = list(self.param_grid) if isinstance(self.param_grid, Mapping) else []
-        models = representatives(self.estimator, candidates)
-        return complexity(candidates, models, self.simpler, order)
 
     def _choice(self, results: dict[str, Any]) -> int | None:
         if not callable(self.refit):
@@ -323,115 +342,19 @@ class CVTuner(Delegate):
                 fitted["best_score_"] = cv_results[f"mean_test_{name}"][result.best]
         return fitted
 
-    def _refit(self, context: FitContext, settings: dict[str, Any]) -> dict[str, Any]:
+    def _refit(
+        self, context: FitContext, settings: dict[str, Any], stop: Stop | None
+    ) -> dict[str, Any]:
         winner, y = configure(self.estimator, settings), context.target.given
+        params = context.fit_params
+        if stop is not None:
+            winner, params = for_refit(winner, params, stop)
         start = perf_counter()
-        winner.fit(context.X, *(() if y is None else (y,)), **context.fit_params)
+        winner.fit(context.X, *(() if y is None else (y,)), **params)
         fitted = {"best_estimator_": winner, "refit_time_": perf_counter() - start}
         if hasattr(winner, "feature_names_in_"):
             fitted["feature_names_in_"] = winner.feature_names_in_
         return fitted
-
-    def summary(self) -> Report:
-        """The winner, its losses and interval, how they were computed, and what to beware of.
-
-        The result is a string that also renders as a table in a notebook.
-        """
-        check_is_fitted(self)
-        return summarise(self._result)
-
-    def estimates(self, scoring: Any = None) -> dict[str, Any]:
-        """The winner under every metric, corrected for its selection. It makes no fit.
-
-        Parameters
-        ----------
-        scoring : str, callable, list or dict, optional
-            Other metrics than the search's own. They need `keep_predictions`.
-
-        Returns
-        -------
-        dict of columns, with a row for each metric
-            `metric`, its name; the cross-validated `score`; the `corrected` score, and its interval
-            from `low` to `high`; and the `baseline`, the score of predicting from y alone. All are
-            in the units of `best_score_`, so a loss is negative.
-        """
-        check_is_fitted(self)
-        result: SearchResult = self._result
-        if result.best is None:
-            raise ValueError("There is no winner to estimate: set refit to the name of a metric.")
-        if scoring is None:
-            return as_columns(result.winner)
-        kept, (_, scorers) = self._kept_predictions(), make_scorers(self.estimator, None, scoring)
-        models, selector = self._models(), None
-        if result.decided is not None:
-            name = result.decided.name if self.multimetric_ else "score"
-            scores = [self.cv_results_[f"split{i}_test_{name}"] for i in range(self.n_splits_)]
-            scorer = self.scorer_[name] if isinstance(self.scorer_, dict) else self.scorer_
-            one_se = result.selection is Selection.ONE_SE
-            ranks = self._complexity(result.candidates) if one_se else None
-            selector = selector_of_kept(result, kept, models, scorer, scores, ranks)
-        tables, name = kept.rescore(models, scorers), name_metric(self.estimator, None, scoring)
-        return as_columns(
-            judge_winner(
-                tables, name, result.best, selector or Method.BY_FUNCTION, result.confidence_level
-            )
-        )
-
-    def plot(self, param: str | None = None, ax: Axes = None) -> Any:
-        """Draw the metric, in its own units, against a parameter. Returns the matplotlib Axes.
-
-        Parameters
-        ----------
-        param : str, optional
-            The horizontal axis; by default the parameter with most values. One other parameter
-            gives a curve for each of its values. With more, the best of the rest is drawn.
-        ax : Axes, optional
-        """
-        check_is_fitted(self)
-        ranks = None
-        with contextlib.suppress(ValueError):  # no known order, so no one-SE choice to mark
-            ranks = self._complexity(self._result.candidates)
-        return plot_curve(self._result, ranks, param, ax)
-
-    def plot_parameters(self) -> Array:
-        """Draw the metric against every parameter that varies, and return a flat array of Axes.
-
-        Each panel has a dot for every candidate and a star for the winner, on a shared vertical
-        axis. Candidates that failed or were dropped are marked on the edge.
-        """
-        check_is_fitted(self)
-        return plot_parameters(self._result)
-
-    def held_out(self, index: int | None = None) -> dict[str, Array]:
-        """A candidate's held-out predictions, the winner's by default. Needs `keep_predictions`.
-
-        Returns arrays with one entry each time a row was tested, in order of split: `row` (its
-        position), `split`, `y_true`, `y_pred`, and `proba` if the model gives probabilities.
-        """
-        kept = self._kept_predictions()
-        if index is None and self._result.best is None:
-            raise ValueError("There is no winner, since refit names no metric. Pass an index.")
-        index = self.best_index_ if index is None else index
-        if not -kept.n_candidates <= index < kept.n_candidates:
-            raise IndexError(f"index is {index}, but there are {kept.n_candidates} candidates.")
-        return kept.held_out(index % kept.n_candidates)
-
-    def rescore(self, *, loss: Any = None, scoring: Any = None) -> Array:
-        """Every candidate's CV loss under another metric, with no fit. Needs `keep_predictions`."""
-        kept, (_, scorers) = self._kept_predictions(), make_scorers(self.estimator, loss, scoring)
-        if None not in scorers:
-            raise ValueError("rescore takes one metric at a time.")
-        return kept.rescore(self._models(), scorers)[None].losses()
-
-    def _models(self) -> list[Estimator]:
-        return distinct(representatives(self.estimator, self._result.candidates))
-
-    def _kept_predictions(self) -> Predictions:
-        check_is_fitted(self)
-        kept: Predictions | None = self._predictions
-        if kept is None:
-            raise ValueError("No predictions were kept. Fit with keep_predictions=True.")
-        return kept
 
     def __getstate__(self) -> dict[str, Any]:
         state = dict(super().__getstate__())

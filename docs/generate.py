@@ -9,7 +9,17 @@ import cvkit
 from cvkit.shortcuts.registry import SHORTCUTS
 
 DOCS = Path(__file__).parent
-METHODS = ("fit", "summary", "estimates", "plot", "plot_parameters", "held_out", "rescore", "score")
+METHODS = (
+    "fit",
+    "summary",
+    "estimates",
+    "plot",
+    "plot_parameters",
+    "out_of_fold",
+    "held_out",
+    "rescore",
+    "score",
+)
 
 
 def call(name, function):

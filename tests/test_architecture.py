@@ -6,7 +6,17 @@ from pathlib import Path
 import cvkit
 
 LAYERS = [
-    *("tuner", "studies", "report", "results", "search", "execution", "planning", "shortcuts"),
+    *(
+        "tuner",
+        "fitted",
+        "studies",
+        "report",
+        "results",
+        "search",
+        "execution",
+        "planning",
+        "shortcuts",
+    ),
     *("inference", "metrics", "splitters", "utils"),
 ]
 PACKAGE = Path(cvkit.__file__).parent

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
+from lightgbm import LGBMClassifier
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LinearRegression, Ridge
@@ -91,6 +92,13 @@ CUT_TREES = (
     DecisionTreeClassifier(random_state=0),
     {"max_depth": [1, 2, 3, 5, 8], "min_samples_split": [2, 10, 30]},
 )
+BOOSTING = (
+    LGBMClassifier(
+        n_estimators=500, early_stopping_round=10, min_child_samples=5, verbose=-1, n_jobs=1
+    ),
+    {"num_leaves": [2, 4, 16], "learning_rate": [0.1, 0.3]},
+)
+EARLY = {"validation_size": 0.2, "cv": KFoldSplit(5)}
 BAYES = GaussianNB(), {"var_smoothing": [1e-9, 0.3, 1, 3]}
 LDA = LinearDiscriminantAnalysis(solver="lsqr"), {"shrinkage": [0.0, 0.3, 0.9]}
 
@@ -141,6 +149,30 @@ DESIGNS = [
     Design("trees signal", draw.classes, TREES, 150, 50),
     Design("cut trees, noise", draw.noise, CUT_TREES, 300, options={"shortcuts": "redraw"}),
     Design("cut trees, signal", draw.classes, CUT_TREES, 300, options={"shortcuts": "redraw"}),
+    Design("early stopping, noise", draw.noise, BOOSTING, 300, options=EARLY, least_coverage=0.92),
+    *(
+        Design(
+            f"early stopping, {name}",
+            partial(draw.classes, n_rows=200),
+            BOOSTING,
+            300,
+            options=EARLY | metric,
+            least_coverage=0.92,
+        )
+        for name, metric in (
+            ("0/1 loss", {}),
+            ("log loss", {"loss": "log_loss"}),
+            ("AUC", {"scoring": "roc_auc"}),
+        )
+    ),
+    Design(
+        "early stopping, groups",
+        partial(draw.grouped, binary=True),
+        BOOSTING,
+        300,
+        options=EARLY | {"loss": "brier"},
+        least_coverage=0.92,
+    ),
     Design("stratified, noise", draw.noise, VOTES, 300, 100, STRATIFIED),
     Design("stratified, signal", draw.classes, VOTES, 300, 100, STRATIFIED),
     Design("one-SE, noise", draw.noise, VOTES, 300, 100, ONE_SE),

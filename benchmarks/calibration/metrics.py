@@ -90,7 +90,26 @@ HELD_BACK = [
     Design("diabetes, 120 rows", real("diabetes", 120), MEANS, 5, NUMBERS),
 ]
 """First run once the method was fixed."""
-RELEASED_WIDTHS = {}
+RELEASED_WIDTHS = {
+    "KNN, 30% of 100 rows": (0.373, 0.573),
+    "KNN, 7% of 150 rows": (0.57, 0.49),
+    "logistic, 30% of 100 rows": (0.406, 0.658),
+    "trees, 20% of 200 rows": (0.382, 0.594),
+    "KNN, noise": (0.448, 0.456),
+    "3 × 5-fold": (0.41, 0.686),
+    "bootstrap splits": (0.595, 0.956),
+    "30 groups": (0.264, 0.287),
+    "weights": (0.486, 0.441),
+    "wine, 3 classes": (0.254, 0.319),
+    "KNN, 5% of 500 rows": (0.427, 0.419),
+    "50 subsets, 40% of 100 rows": (0.428, 0.583),
+    "LDA, 10% of 1,000 rows": (0.202, 0.286),
+    "racing, 30% of 300 rows": (0.199, 0.329),
+    "20 groups, one label each": (0.353, 0.484),
+    "uneven groups": (0.296, 0.344),
+    "breast cancer, 80 rows": (0.155, 0.193),
+    "digits, 10 classes": (0.239, 0.315),
+}
 """The mean widths for AUC and F1 in release 0.1.0, which drew folds, on the same data sets."""
 
 

@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 import numpy as np
 from sklearn import get_config
 
+from cvkit.execution.boosters import Stop
 from cvkit.execution.fingerprint import Digest
 from cvkit.execution.jobs import FitContext, FitResult, Job, Rows, SetName, SetScores, Sharing
 from cvkit.metrics.bound import BoundMetric, Scores
@@ -86,6 +87,7 @@ class Checkpoint:
             "format": FORMAT,
             "candidates": keys,
             "seconds": result.seconds,
+            "stop": None if result.stop is None else vars(result.stop),
             "sharing": [[one.step, one.kind.name, one.detail] for one in result.sharing],
             "sets": [
                 {
@@ -148,6 +150,8 @@ def _common(context: FitContext) -> Iterator[tuple[str, Any]]:
     for name, metric in sorted(context.metrics[Rows.TEST].items(), key=lambda pair: str(pair[0])):
         yield "the metric", (name, metric.info.scorer, metric.params)
         yield "the units", None if metric.units is None else metric.units.of_row
+    if context.validation is not None:
+        yield "validation_size", list(vars(context.validation).values())
     yield "the configuration", sorted(get_config().items())
 
 
@@ -184,6 +188,7 @@ def _read(job: Job, header: Any, get: Callable[[str | None], Any]) -> tuple[list
     )
     sharing = tuple(Sharing(step, Shared[kind], detail) for step, kind, detail in header["sharing"])
     keys = header["candidates"]
+    stop, columns = header["stop"] and Stop(**header["stop"]), np.arange(len(keys))
     return keys, FitResult(
-        job.index, np.arange(len(keys)), sets, header["seconds"], 0, sharing, resumed=True
+        job.index, columns, sets, header["seconds"], 0, sharing, resumed=True, stop=stop
     )

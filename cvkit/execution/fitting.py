@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from cvkit.execution.boosters import HeldOut, find_booster
 from cvkit.execution.failures import Failure
 from cvkit.execution.jobs import FitContext, FitResult, Job, SetScores, Sharing
 from cvkit.execution.scoring import SetScorer, candidate_blocks, fail
@@ -15,7 +16,7 @@ from cvkit.execution.stages import Attempt, Stage
 from cvkit.execution.unions import Union
 from cvkit.metrics.functions import ScoreTypeError
 from cvkit.planning.plan import Branch, Node, Plan, restrict
-from cvkit.shortcuts.base import Role, Shared, Shortcut, Submodels, TrainingData
+from cvkit.shortcuts.base import Role, Shared, Shortcut, Step, Submodels, TrainingData
 from cvkit.shortcuts.ordinary import ORDINARY
 from cvkit.utils.estimators import takes_offset
 from cvkit.utils.lazy import once
@@ -47,7 +48,9 @@ def _facts(node: Node, models: Submodels) -> tuple[Sharing, ...]:
 
 class _Walk:
     def __init__(self, context: FitContext, job: Job) -> None:
-        self.context, self.job, self.train = context, job, job.split.train
+        self.context, self.job, self.train, self.held = context, job, job.split.train, None
+        if context.validation is not None:
+            self.train, self.held = context.validation.divide(job.split)
         self.scorers = [
             SetScorer(context, one.name, one.folds(job.split, context.target), job.label)
             for one in job.eval_sets
@@ -59,7 +62,9 @@ class _Walk:
         return take_columns(X, self.train) if pairwise else X
 
     def start(self, pairwise: bool) -> Stage:
-        tests = tuple(once(partial(self.rows, one.folds.rows, pairwise)) for one in self.scorers)
+        """Validation rows pass through the steps as one more test set, the last."""
+        sets = [one.folds.rows for one in self.scorers] + ([] if self.held is None else [self.held])
+        tests = tuple(once(partial(self.rows, rows, pairwise)) for rows in sets)
         train = once(partial(self.rows, self.train, pairwise))
         return Stage(train, self.context.target.at(self.train), tests)
 
@@ -152,12 +157,14 @@ class _Walk:
         self, shortcut: Shortcut, node: Node, data: TrainingData, stage: Stage, served: set[int]
     ) -> Generator[FitResult, None, Exception | None]:
         """Yield the results of the candidates served; return the error that stopped it."""
-        attempt = Attempt(lambda: shortcut.fit(node.steps, data))
+        attempt = Attempt(lambda: shortcut.fit(*self._inputs(node, data, stage)))
+        booster = None if self.held is None else find_booster(node.peers[0].template)
         most_rows = max((len(one.folds.rows) for one in self.scorers), default=1)
         for fitted in attempt:
             models, candidates = stage.finished(fitted, node)
             seconds, n_fits = stage.seconds + attempt.seconds / len(candidates), models.n_fits
             sharing = stage.sharing + _facts(node, fitted)
+            stop = None if booster is None else booster.read(fitted.estimator)
             scorers = [self._scorer(i, node, stage, models) for i in range(len(self.scorers))]
             for block in candidate_blocks(self.context, len(candidates), most_rows):
                 try:
@@ -169,9 +176,23 @@ class _Walk:
                 served.update(candidates[block].tolist())
                 seen = (self.context.inspect(models.estimator),) if self.context.inspect else ()
                 facts = seconds, n_fits, sharing, seen, stage.crashes
-                yield FitResult(self.job.index, candidates[block], sets, *facts)
+                yield FitResult(self.job.index, candidates[block], sets, *facts, stop=stop)
                 n_fits = 0
         return attempt.error
+
+    def _inputs(
+        self, node: Node, data: TrainingData, stage: Stage
+    ) -> tuple[Sequence[Step], TrainingData]:
+        """A final node's steps and data, with any validation rows among the fit parameters."""
+        if self.held is None or (booster := find_booster(node.peers[0].template)) is None:
+            return node.steps, data
+        (step,), y = node.steps, self.context.target.at(self.held).original
+        held = slice_params(self.context.fit_params, self.job.split.n_rows, self.held)
+        params = {keyword: held[name] for keyword, name in step.routes.items()}
+        rows = HeldOut(step.lend(stage.tests[-1]()), y, params, data.target.original)
+        keywords = booster.keywords(step.build(), rows)
+        step = replace(step, changes={**step.changes, **booster.settings})
+        return [step], replace(data, params={**data.params, **keywords})
 
     def _scorer(
         self, index: int, node: Node, stage: Stage, models: Submodels

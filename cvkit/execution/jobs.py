@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from cvkit.execution.boosters import Stop
 from cvkit.execution.failures import Failure
 from cvkit.metrics.bound import BoundMetric, Scores
 from cvkit.metrics.target import Target
@@ -14,6 +15,7 @@ from cvkit.planning.candidates import Candidate
 from cvkit.planning.plan import Plan
 from cvkit.shortcuts.base import Shared
 from cvkit.splitters.splits import Folds, Split
+from cvkit.splitters.validation import ValidationRows
 from cvkit.utils.types import Array, Data, Estimator, MetricName, Params
 
 
@@ -42,6 +44,7 @@ class FitContext:
     metrics: Mapping[SetName, Mapping[MetricName, BoundMetric]]
     offsets: Mapping[str, str] = field(default_factory=dict)
     """For each keyword that predicting needs, its name among the fit parameters."""
+    validation: ValidationRows | None = None
     keep: bool = False
     redraw: bool = False
     """Whether seeded estimators may share work as unseeded ones do."""
@@ -121,3 +124,4 @@ class FitResult:
     crashes: tuple[Failure, ...] = ()
     """Errors that a shortcut raised before these candidates were fitted separately."""
     resumed: bool = False
+    stop: Stop | None = None

@@ -84,7 +84,7 @@ def candidate_blocks(context: FitContext, n_candidates: int, n_rows: int) -> Ite
     if n_candidates == 1:
         return iter([slice(0, 1)])
     target = context.target
-    width = 1 if target.array is None else target.array[:1].size
+    width = target.n_outputs
     if target.classes is not None and needed_methods(context) != {"predict"}:
         width = len(target.classes)
     sums = max(one.n_sums for one in context.metrics[Rows.TEST].values())

@@ -28,7 +28,7 @@ class Stage:
     train: Load
     target: Target
     tests: tuple[Load, ...]
-    """One for each set of rows that is scored."""
+    """One for each set of rows that is scored or validated on."""
     fitted: tuple[tuple[Step, Estimator], ...] = ()
     finishes: tuple[Finish, ...] = ()
     """What wrappers do to the last step's answers, outermost first."""

@@ -15,7 +15,8 @@ class Timings:
         self._sums[candidates] += [n_splits * term for term in terms]
 
     def columns(self) -> dict[str, Array]:
-        means, squares = np.split(self._sums[:, 1:].T / self._sums[:, 0], 2)
+        counts = np.where(self._sums[:, 0], self._sums[:, 0], np.nan)  # some may never have run
+        means, squares = np.split(self._sums[:, 1:].T / counts, 2)
         spreads = np.sqrt((squares - means**2).clip(min=0))
         return {
             f"{name}_{stage}_time": values[index]

@@ -1,5 +1,6 @@
 """Dividing the work into tasks, and running them through joblib."""
 
+import math
 import sys
 import uuid
 from collections.abc import Hashable, Iterable, Iterator, Sequence
@@ -7,6 +8,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 from socket import gethostname
+from time import time
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -33,17 +35,23 @@ class Task:
     candidates: Array
     share: float = 1.0
     """The part of its job's candidates that it has."""
+    until: float = math.inf
+    """The `time.time()` after which it starts no further fit."""
+    must_start: bool = True
+    """Whether it makes one fit even so."""
 
 
-def divide(jobs: Iterable[Task], n_jobs: int, plan: Sequence[Node], workers: int) -> Iterator[Task]:
-    """Cut `n_jobs` jobs into enough tasks to keep the workers busy.
+def divide(
+    jobs: Iterable[Task], job_count: int, plan: Sequence[Node], workers: int
+) -> Iterator[Task]:
+    """Cut the jobs into enough tasks to keep the workers busy.
 
     Parts of the plan that share nothing are dealt out freely. What shares a prefix stays together,
     except in the last tasks, where workers would otherwise stand idle. Even there, the branches
     that a shortcut puts in one part stay together.
     """
     roots = [np.array(node.candidates) for node in plan]
-    n_shares = min(len(roots), -(-TASKS_PER_WORKER * workers // n_jobs))
+    n_shares = min(len(roots), -(-TASKS_PER_WORKER * workers // job_count))
     shares = [np.concatenate(roots[share::n_shares]) for share in range(n_shares)]
     atoms = np.empty(sum(map(len, roots)), dtype=np.intp)
     for _, node in leaves(plan):
@@ -51,24 +59,29 @@ def divide(jobs: Iterable[Task], n_jobs: int, plan: Sequence[Node], workers: int
         for branch in node.branches:
             part = node.shortcut.part(branch.step)
             atoms[list(branch.candidates)] = firsts.setdefault(part, branch.candidates[0])
-    n_tasks = n_jobs * n_shares
-    n_last = n_tasks % workers
+    n_tasks = job_count * n_shares
+    n_last, first = n_tasks % workers, True
     for position, task in enumerate(jobs):
         for number, share in enumerate(shares, position * n_shares):
             candidates = np.intersect1d(share, task.candidates, assume_unique=True)
             pieces = -(-workers // n_last) if number >= n_tasks - n_last else 1
             piece = np.unique(atoms[candidates], return_inverse=True)[1] % pieces
             for own in (candidates[piece == i] for i in np.unique(piece)):
-                yield Task(task.job, own, len(own) / len(task.candidates))
+                yield Task(task.job, own, len(own) / len(task.candidates), task.until, first)
+                first = False
 
 
 def _results(context: FitContext, task: Task, checkpoint: Checkpoint | None) -> Iterator[FitResult]:
+    if not task.must_start and time() >= task.until:
+        return
     everyone = len(task.candidates) == len(context.candidates)
     plan = context.plan if everyone else restrict(context.plan, set(task.candidates.tolist()))
     for result in run_job(context, task.job, plan):
         if checkpoint is not None:
             checkpoint.save(task.job, result)
         yield result
+        if time() >= task.until:
+            return
 
 
 def run_task(context: FitContext, task: Task, checkpoint: Checkpoint | None, host: str) -> Output:
@@ -138,14 +151,14 @@ class Runner:
         with config.set({"distributed.admin.large-graph-warning-threshold": sys.maxsize}):
             return client.submit(lambda: context, key=f"cvkit-data-{uuid.uuid4().hex}")
 
-    def run(self, jobs: Iterable[Task], n_jobs: int) -> Iterator[FitResult]:
-        if self._workers == 1 or not n_jobs:
+    def run(self, jobs: Iterable[Task], job_count: int) -> Iterator[FitResult]:
+        if self._workers == 1 or not job_count:
             for task in jobs:
                 yield from _results(self._context, task, self._checkpoint)
             return
-        tasks = divide(jobs, n_jobs, self._context.plan, self._workers)
+        tasks = divide(jobs, job_count, self._context.plan, self._workers)
         if self._may_wait and not self._started:
-            outputs = self._starting_here(tasks, n_jobs)
+            outputs = self._starting_here(tasks, job_count)
         else:
             context, host = self._sent_context, gethostname()
             outputs = self._dispatch(
@@ -166,12 +179,12 @@ class Runner:
     def _detached(self) -> tuple[FitContext, Checkpoint | None]:
         return handover.detached((self._context, self._checkpoint))
 
-    def _starting_here(self, tasks: Iterator[Task], n_jobs: int) -> Iterator[Output]:
+    def _starting_here(self, tasks: Iterator[Task], job_count: int) -> Iterator[Output]:
         """The tasks are the same wherever they run, and so are their results."""
         (context, checkpoint), host = self._detached, gethostname()
         as_worker, call = self._as_worker, delayed(handover.CallerSettings().call)
         self._handover = handover.Handover(
-            ((task, task.share / n_jobs) for task in tasks),
+            ((task, task.share / job_count) for task in tasks),
             self._workers,
             lambda rest: self._dispatch(
                 call(run_task, context, task, checkpoint, host) for task in rest

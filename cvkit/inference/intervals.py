@@ -9,9 +9,12 @@ from cvkit.inference.selection import TIE
 
 FEW_UNITS = 20
 """Up to here, the mean of a positive loss is too skewed for a symmetric interval."""
-INSTABILITY = 1.5
+INSTABILITY = 1.7
 """A CV loss varies this much more than its rows suggest, because the rows also train the models.
 That lies between a stable learner's 1 and a wholly unstable one's 2."""
+MOST_TRIALS = 1.5
+"""A metric of classes is worth at most this many trials for each that its classes count, before
+instability. With a rare class, the spread of its few rows is often too small by chance."""
 FEW_TRIALS = 2
 """Within so many of either end, Wilson's interval falls short of it too often."""
 NO_INTERVAL = math.nan, math.nan
@@ -99,7 +102,7 @@ def _of_class_metric(
 ) -> tuple[float, float]:
     """Wilson's interval for as many trials as give this margin, or as the classes allow."""
     assert limits.instability is not None
-    span, trials = limits.high - limits.low, limits.trials * INSTABILITY / limits.instability
+    span, trials = limits.high - limits.low, limits.trials * MOST_TRIALS / limits.instability
     share = (centre - limits.low) / span
     if TIE < share < 1 - TIE and margin:
         z = ndtri((1 + confidence_level) / 2)

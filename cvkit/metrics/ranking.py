@@ -53,7 +53,7 @@ def precision_terms(scores: Array, hit: Array, weight: Array) -> tuple[Array, ..
     """A hit's own precision, and any row's effect on that of the hits at or below its score.
 
     A hit counts towards its own precision, which flatters a fold with few hits. So the third term
-    is halfway to the precision of the other rows.
+    goes most of the way to the precision of the other rows.
     """
     ranked, true = _Ranked(scores), weight * hit
     if not true.any():
@@ -67,7 +67,7 @@ def precision_terms(scores: Array, hit: Array, weight: Array) -> tuple[Array, ..
         one.sum(axis=1, keepdims=True) - ranked.sums_above(one)[0]
         for one in (reach, reach * precision)
     )
-    above, sober = is_hit * (precision + gain) - cost, is_hit * (precision + others) / 2
+    above, sober = is_hit * (precision + gain) - cost, is_hit * (precision + 3 * others) / 4
     return tuple(
         one / true.sum() for one in (ranked.by_row(above), hit[:, None], ranked.by_row(sober))
     )

@@ -59,7 +59,7 @@ class MeanError(SumMetric):
         return cells.sum(errors.mean(axis=-1, keepdims=True) if several else errors)
 
     def width(self, target: Target) -> int:
-        return int(target.values[:1].size) if self.root else 1
+        return target.n_outputs if self.root else 1
 
     def finish(self, sums: Array, totals: Array) -> Array:
         means = sums / totals
@@ -95,7 +95,7 @@ class RSquared(SumMetric):
         return cells.sum(squared(*_columns(truth, responses)))
 
     def width(self, target: Target) -> int:
-        return int(target.values[:1].size)
+        return target.n_outputs
 
     def totals(self, truth: Target, cells: Cells) -> Array:
         """The weight, each output's sum, each output's sum of squares, and the number of rows."""

@@ -91,6 +91,10 @@ class Target:
         return self.all_codes if self.rows is None else self.all_codes[self.rows]
 
     @property
+    def n_outputs(self) -> int:
+        return 1 if self.array is None else int(self.array[:1].size)
+
+    @property
     def numeric(self) -> bool:
         return self.array is not None and self.array.dtype.kind in "biuf" and self.array.ndim <= 2
 

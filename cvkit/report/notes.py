@@ -26,6 +26,12 @@ def list_notes(result: SearchResult) -> Iterator[str]:
     yield from _on_missing_losses(result)
     if result.metric and result.best is not None and math.isfinite(result.best_loss):
         yield from _on_the_grid(result, result.best, result.metric.scale.offset)
+    if result.stops is not None and result.stops.n_at_limit:
+        yield (
+            f"{result.stops.n_at_limit:,} of {count(result.stops.n_fits, 'fit')} ran into their "
+            f"limit of rounds before they could stop early, {result.stops.n_winner_at_limit} of "
+            "them the winner's. A higher limit may do better."
+        )
     if result.decided is not None:
         yield from on_skill(result.decided, "The winner")
     for step in dict.fromkeys(one.step for one in result.work.sharing if is_ill_conditioned(one)):
@@ -58,8 +64,13 @@ def _on_missing_losses(result: SearchResult) -> Iterator[str]:
     if result.failed.any():
         yield f"{result.failed.sum():,} of {total} failed, and cannot win."
     yield from (f"Failed: {show_cause(cause, result.candidates)}" for cause in result.causes)
-    if result.dropped.any():
-        yield f"The race dropped {result.dropped.sum():,} of {total}."
+    if n_raced := result.dropped.sum() - result.work.n_unstarted:
+        yield f"The race dropped {n_raced:,} of {total}."
+    if result.work.n_unstarted:
+        yield (
+            f"max_time ran out: {result.work.n_unstarted:,} of {total} did not run. With a "
+            "checkpoint, the same call goes on from here."
+        )
     others = ~(np.isfinite(result.losses) | result.failed | result.dropped)
     if result.metric is not None and others.any():
         yield f"{others.sum():,} of {total} had a loss that is not finite, and cannot win."

@@ -43,8 +43,10 @@ SHARINGS = {
 
 def summarise(result: SearchResult) -> Report:
     size = count(len(result.candidates), "candidate"), count(result.splits.count, "split")
-    # The other candidates may all have failed.
-    selected = int((np.isfinite(result.losses) | result.dropped).sum()) != 1
+    # The other candidates may all have failed, or never have started.
+    selected = (
+        int((np.isfinite(result.losses) | result.dropped).sum()) - result.work.n_unstarted != 1
+    )
     facts, table = [*_results(result, selected=selected), *_work(result)], []
     if len(result.winner) > 1:
         table = metric_table(result.winner, result.confidence_level, selected=selected)
@@ -79,6 +81,11 @@ def _work(result: SearchResult) -> Iterator[tuple[str, str]]:
     yield "Splits", show_splits(splits)
     if result.metric is not None:
         yield "Aggregate", _show_aggregation(result.metric, splits.count)
+    if result.stops is not None and (rounds := result.stops.rounds):
+        yield (
+            "Rounds",
+            f"{min(rounds):,} to {max(rounds):,} by early stopping; median {np.median(rounds):,g}",
+        )
     fits = f"{work.n_fits:,}"
     if work.n_fits != work.n_pairs:
         fits += f", where separate fits take {work.n_pairs:,}"

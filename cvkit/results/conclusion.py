@@ -17,6 +17,7 @@ from cvkit.results.records import (
     SearchResult,
     Selection,
     SplitFacts,
+    StopFacts,
     WinnerResult,
     WorkFacts,
 )
@@ -82,15 +83,28 @@ def conclude(
         best,
         selection,
         confidence_level,
-        split_facts(problem),
-        WorkFacts(table.n_fits, table.done.size, table.n_resumed, tuple(table.sharing)),
+        _split_facts(problem),
+        _work_facts(table),
         np.asarray(failed),
         tuple(map(cause_of, table.failures.first.values())),
         table.dropped,
         winner,
         problem.seed,
         edges,
+        _stop_facts(table, best) if table.stops else None,
     )
+
+
+def _work_facts(table: ScoreTable) -> WorkFacts:
+    n_pairs, n_unstarted = len(table.done) * int(table.entrants.sum()), int((~table.entrants).sum())
+    return WorkFacts(table.n_fits, n_pairs, table.n_resumed, tuple(table.sharing), n_unstarted)
+
+
+def _stop_facts(table: ScoreTable, best: int | None) -> StopFacts:
+    own = [] if best is None else table.stops.get(best, [])
+    at_limit = [stop.at_limit for stops in table.stops.values() for stop in stops]
+    rounds = tuple(stop.rounds for stop in own)
+    return StopFacts(rounds, sum(stop.at_limit for stop in own), sum(at_limit), len(at_limit))
 
 
 def _selection(selector: Selector) -> Selection:
@@ -136,7 +150,7 @@ def cause_of(failure: Failure) -> FailureCause:
     return FailureCause(failure.candidates[0], failure.place, failure.metric, failure.cause)
 
 
-def split_facts(problem: SearchProblem) -> SplitFacts:
+def _split_facts(problem: SearchProblem) -> SplitFacts:
     splitter, splits, reason = problem.splitter, problem.resampling.splits, problem.reason
     shown: str | None = shorten(" ".join(repr(splitter).split()), 120)
     if is_list_of_splits(splitter) or class_of(splitter) == "sklearn.PredefinedSplit":

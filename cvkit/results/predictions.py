@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cvkit.metrics.base import Cells
 from cvkit.metrics.bound import BoundMetric, Pooling
-from cvkit.metrics.responses import KEPT_METHODS, Responses
+from cvkit.metrics.responses import KEPT_METHODS, METHODS, Responses
 from cvkit.metrics.scorers import read_scorer, takes_weights
 from cvkit.metrics.target import Target
 from cvkit.search.inputs import check_weight
@@ -18,7 +19,7 @@ from cvkit.search.table import Block, Drop, ScoreTable, SetTable, join_responses
 from cvkit.splitters.splits import Split, collect, each_row
 from cvkit.splitters.units import Units
 from cvkit.utils.estimators import scoring_step
-from cvkit.utils.rows import as_column
+from cvkit.utils.rows import as_column, encode, renumber
 from cvkit.utils.types import Array, Estimator, MetricName, Scorer
 
 
@@ -70,6 +71,33 @@ class Predictions:
             result["proba"] = responses.block("predict_proba")[:, 0]
         return result
 
+    def out_of_fold(self, candidate: int, method: str) -> Array:
+        """In row order: over repeats the mean, or the commonest label; missing if never tested."""
+        if method not in METHODS:
+            raise ValueError(f"method must be one of {', '.join(METHODS)}, got {method!r}.")
+        if method == "predict_log_proba":
+            with np.errstate(divide="ignore"):
+                return np.log(self.out_of_fold(candidate, "predict_proba"))
+        folds, responses = join_responses(self.blocks, candidate, self.target.classes)
+        if not responses.offers(method):
+            raise ValueError(f"There is no {method} to give: this candidate's model lacks it.")
+        outputs, (tested, of_row) = responses.block(method)[:, 0], renumber(folds.rows)
+        times = np.bincount(of_row)
+        if times.max() == 1:
+            combined = outputs[np.argsort(of_row)]
+        elif method == "predict" and (
+            self.target.classes is not None or outputs.dtype.kind != "f" or self.target.multilabel
+        ):
+            combined = _commonest(outputs, of_row)
+        else:
+            combined = Cells(of_row, len(tested), 1 / times[of_row]).sum(outputs)
+        n_rows, numbers = len(self.units.of_row), combined.dtype.kind in "iuf"
+        if len(tested) == n_rows:
+            return combined
+        padded = np.full((n_rows, *combined.shape[1:]), np.nan if numbers else None)
+        padded[tested] = combined
+        return padded
+
     def rescore(
         self, models: Sequence[Estimator], scorers: Mapping[MetricName, Scorer]
     ) -> SetTable:
@@ -112,3 +140,11 @@ class Predictions:
                 raise ValueError(f"This metric needs {needs}, which a candidate lacks.")
         weight = check_weight(params.get("sample_weight"), resampling.splits.n_rows)
         return resampling.bind(BoundMetric(info, self.target, params, weight), self.n_candidates)
+
+
+def _commonest(labels: Array, of_row: Array) -> Array:
+    """For each row and output. A tie goes to the first label in order."""
+    distinct, codes = encode(labels.ravel(), "The predictions")
+    cells = Cells(of_row, int(of_row.max()) + 1, np.ones(len(of_row)))
+    winners = cells.tally(codes.reshape(len(labels), -1), len(distinct)).argmax(axis=-1)
+    return np.asarray(distinct[winners].reshape(-1, *labels.shape[1:]))

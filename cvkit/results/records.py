@@ -107,6 +107,19 @@ class WorkFacts:
     """Of a candidate and a training set."""
     n_resumed: int
     sharing: tuple[Sharing, ...]
+    n_unstarted: int = 0
+    """Candidates for which the time ran out."""
+
+
+@dataclass(frozen=True)
+class StopFacts:
+    """How the fits stopped early."""
+
+    rounds: tuple[int, ...]
+    """The winner's, on each split."""
+    n_winner_at_limit: int
+    n_at_limit: int
+    n_fits: int
 
 
 @dataclass(frozen=True)
@@ -127,6 +140,7 @@ class SearchResult:
     seed: int = 0
     edges: Mapping[str, tuple[float, float]] | None = None
     """In a random search, the values at which each numeric parameter nears the end of its range."""
+    stops: StopFacts | None = None
 
     @property
     def decided(self) -> WinnerResult | None:

@@ -24,6 +24,7 @@ from cvkit.results.records import (
     SearchResult,
     Selection,
     SplitFacts,
+    StopFacts,
     WinnerResult,
     WorkFacts,
 )
@@ -41,7 +42,7 @@ RECORDS: dict[str, Any] = {
         *(SearchResult, MetricResult, Correction, FailureCause, SplitFacts, WorkFacts, Sharing),
         *(SplitReason, RowOrder, LossScale, OptimismEstimate, Predictions, SetScores, Split),
         *(Target, Units, Selection, Method, Shared, Basis, Aggregation, Pooling, Rows),
-        *(WinnerResult, Drop, ComparisonResult),
+        *(WinnerResult, Drop, ComparisonResult, StopFacts),
     )
 }
 USERS_OWN = ("candidates", "given", "names")

@@ -34,6 +34,14 @@ RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
         "a dict from parameter names to 'larger' or 'smaller'",
     ),
     "confidence_level": (lambda v: isinstance(v, Real) and 0 < float(v) < 1, "between 0 and 1"),
+    "validation_size": (
+        lambda v: v is None or (isinstance(v, Real) and 0 < float(v) < 1),
+        "a share between 0 and 1",
+    ),
+    "max_time": (
+        lambda v: v is None or (isinstance(v, Real) and not _flag(v) and float(v) >= 0),
+        "a number of seconds, 0 or more",
+    ),
     "race": FLAG,
     "shortcuts": (lambda v: _flag(v) or _one_of("redraw")[0](v), "True, False or 'redraw'"),
     "keep_predictions": FLAG,
@@ -59,6 +67,8 @@ def check_arguments(**arguments: Any) -> None:
 
 def check_combination(tuner: Mapping[str, Any]) -> None:
     """Refuse options that mean nothing together."""
+    if (tuner["param_grid"] is None) == (tuner["param_distributions"] is None):
+        raise ValueError("Give either param_grid or param_distributions, and not both.")
     one_se, by_function = tuner["selection"] == "one_se", callable(tuner["refit"])
     several = is_multimetric(tuner["scoring"])
     if several:

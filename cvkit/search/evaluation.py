@@ -14,6 +14,7 @@ from cvkit.execution.jobs import EvalSet, FitContext, FitResult, Job, Rows
 from cvkit.execution.workers import Runner, Task
 from cvkit.planning.plan import restrict
 from cvkit.search import nested
+from cvkit.search.table import Request
 from cvkit.splitters.splits import Splits
 from cvkit.utils.types import Array
 
@@ -41,12 +42,12 @@ class Evaluator:
         self.crashes += crashes
         return self._start_runner(replace(self._context, prepared=prepared))
 
-    def evaluate(self, pairs: Array) -> Iterator[FitResult]:
-        """The results for a (jobs, candidates) mask, in order of job.
+    def evaluate(self, request: Request) -> Iterator[FitResult]:
+        """The results that are asked for, in order of job.
 
         Where one fit serves all leave-one-out splits, a candidate's first request gets them all.
         """
-        pairs, context = pairs.copy(), self._context
+        pairs, context = request.pairs.copy(), self._context
         if self._splits.leave_one_out and len(context.metrics) == 1 and pairs[0].any():
             plan = restrict(context.plan, set(np.flatnonzero(pairs[0]).tolist()))
             for result in across.leave_one_out(context, plan, self.crashes):
@@ -58,9 +59,12 @@ class Evaluator:
             else []
         )
         fresh: Iterable[FitResult] = ()
-        if n_jobs := int(pairs.any(axis=1).sum()):
-            tasks = (Task(job, np.flatnonzero(pairs[job.index])) for job in self._jobs(pairs))
-            fresh = self._runner.run(tasks, n_jobs)
+        if job_count := int(pairs.any(axis=1).sum()):
+            tasks = (
+                Task(job, np.flatnonzero(pairs[job.index]), until=request.until)
+                for job in self._jobs(pairs)
+            )
+            fresh = self._runner.run(tasks, job_count)
         yield from heapq.merge(saved, fresh, key=lambda result: result.job or 0)
 
     def _load(self, job: Job, pairs: Array) -> Iterator[FitResult]:

@@ -16,6 +16,6 @@ class Grid:
     """Every candidate on every split."""
 
     def ask(self, table: ScoreTable) -> Request | None:
-        pairs = ~table.done
+        pairs = ~table.done & table.entrants
         pairs[len(table.test.splits) :] = False
         return Request(pairs) if pairs.any() else None

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from time import time
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from cvkit.execution.progress import Progress
 from cvkit.execution.workers import Runner
 from cvkit.metrics.bound import BoundMetric
 from cvkit.search import nested
+from cvkit.search.budget import Budget
 from cvkit.search.evaluation import Evaluator, Saved
 from cvkit.search.grid import Grid, Strategy
 from cvkit.search.problem import SearchProblem
@@ -39,6 +41,7 @@ class SearchOptions:
     """Called with each fitted estimator. It needs a plan without shortcuts."""
     nested: bool = False
     race: bool = False
+    max_time: float | None = None
     raise_errors: bool = False
     checkpoint: str | os.PathLike[str] | None = None
     n_jobs: int | None = None
@@ -57,6 +60,11 @@ def run_search(
         else [Grid()]
     )
     strategies += [nested.Nested()] * options.nested
+    if options.max_time is not None:
+        # A checkpoint that holds a candidate's last split holds the others too.
+        splits = problem.resampling.splits
+        trial = 0 if options.race or splits.leave_one_out else len(splits) - 1
+        strategies.append(Budget(time() + options.max_time, trial))
     sources, checkpoint = [older] if older else [], None
     if options.checkpoint is not None:
         checkpoint = Checkpoint.open(options.checkpoint, context, problem.shortcuts)
@@ -74,18 +82,18 @@ def run_search(
             ),
         )
         while request := next(filter(None, (one.ask(table) for one in strategies)), None):
-            table.add(request, progress.follow(evaluator.evaluate(request.pairs)))
+            table.add(request, progress.follow(evaluator.evaluate(request)))
             progress.expect(
                 int((table.done | ~table.dropped).sum()) if table.drops else table.done.size
             )
     show_notices(notices)
-    for step, crash in evaluator.crashes:
-        if table.failures.failed.isdisjoint(crash.candidates):
-            table.sharing[Sharing(step, Shared.CRASHED, crash.cause)] = None
-    for crash in [*table.crashes, *(crash for _, crash in evaluator.crashes)]:
+    for step, crash in [*((None, one) for one in table.crashes), *evaluator.crashes]:
         # If a separate fit failed too, the error was the estimator's own.
         if table.failures.failed.isdisjoint(crash.candidates):
             LOG.info("A shortcut crashed on %s.", crash.place, exc_info=crash.error)
+            table.sharing |= (
+                {} if step is None else {Sharing(step, Shared.CRASHED, crash.cause): None}
+            )
     return table
 
 
@@ -119,8 +127,10 @@ def _set_up(problem: SearchProblem, options: SearchOptions) -> tuple[FitContext,
         name: SetTable(*one, size, retain=options.nested and name is Rows.TEST)
         for name, one in sets.items()
     }
-    n_jobs = len(splits) + (nested.count_jobs(splits) if options.nested else 0)
-    return context, ScoreTable(tables, n_jobs, problem.deciding)
+    job_count = len(splits) + (nested.count_jobs(splits) if options.nested else 0)
+    return context, ScoreTable(
+        tables, job_count, problem.deciding, budgeted=options.max_time is not None
+    )
 
 
 def _best_loss(table: ScoreTable) -> float | None:

@@ -22,7 +22,7 @@ class Nested:
     """Every candidate on every inner split."""
 
     def ask(self, table: ScoreTable) -> Request | None:
-        pairs = ~table.done & table.done[0]
+        pairs = ~table.done & table.entrants
         return Request(pairs) if pairs.any() else None
 
 

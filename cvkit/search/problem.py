@@ -29,8 +29,9 @@ from cvkit.search.inputs import (
     check_weight,
     find_offsets,
 )
-from cvkit.search.resampling import Resampling, make_resampling
+from cvkit.search.resampling import Resampling, make_resampling, make_validation
 from cvkit.search.routing import route
+from cvkit.search.stopping import check_needs_none, check_stops_early
 from cvkit.splitters.choice import Dataset, SplitReason, choose_splitter
 from cvkit.splitters.splits import Splits, make_splits, only_testing
 from cvkit.utils.estimators import (
@@ -90,6 +91,7 @@ def make_problem(
     cv: Any = None,
     shortcuts: bool | str = True,
     seed: int = 0,
+    validation_size: float | None = None,
     fit_extras: Params | None = None,
     like: SearchProblem | None = None,
 ) -> SearchProblem:
@@ -140,22 +142,38 @@ def make_problem(
     fit_params = {**routed.fit, **(fit_extras or {})}
     needs_estimator = any(metric.info.metric is None for metric in metrics.values())
     offsets = find_offsets(fit_params, splits.n_rows, models, needs_estimator)
-    depth = (
-        Depth.CLOSED if not shortcuts else Depth.OUTER if needs_estimator or offsets else Depth.ALL
+    depth, refusal = _openness(bool(shortcuts), needs_estimator, bool(offsets), validation_size)
+    plan = make_plan(
+        make_chains(estimator, candidates, representing, fit_params, depth), refusal=refusal
     )
-    refusal = "the scorer needs the fitted estimator" if needs_estimator else None
-    chains = make_chains(estimator, candidates, representing, fit_params, depth)
-    plan = make_plan(chains, refusal=refusal if shortcuts else "shortcuts=False")
+    validation = None
+    if validation_size is None:
+        check_needs_none(models, fit_params)
+    else:
+        check_stops_early(plan, fit_params)
+        validation = make_validation(validation_size, seed, splitter, resampling, data)
     if any(node.pairwise for node in plan):
         check_square(X)
     context = FitContext(
         estimator, candidates, plan, X, target, fit_params, {Rows.TEST: metrics}, offsets
     )
-    context = replace(context, redraw=shortcuts == "redraw")
+    context = replace(context, redraw=shortcuts == "redraw", validation=validation)
     named = name_metric(estimator, loss, scoring)
     return SearchProblem(
         context, scorers, deciding, splitter, reason, resampling, shortcuts, named, seed
     )
+
+
+def _openness(
+    shortcuts: bool, needs_estimator: bool, offsets: bool, validation_size: float | None
+) -> tuple[Depth, str | None]:
+    """How far the estimator is opened, and why no shortcut is used, if so."""
+    depth = Depth.OUTER if needs_estimator or offsets else Depth.ALL
+    if validation_size is not None:  # the validation rows have to pass through each step
+        return depth, "each fit stops early by itself"
+    if not shortcuts:
+        return Depth.CLOSED, "shortcuts=False"
+    return depth, "the scorer needs the fitted estimator" if needs_estimator else None
 
 
 def _read_target(

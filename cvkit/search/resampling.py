@@ -13,9 +13,10 @@ from cvkit.splitters.order import folds_alike
 from cvkit.splitters.rolling import RollingOriginSplit
 from cvkit.splitters.splits import Splits
 from cvkit.splitters.units import Units, make_units
+from cvkit.splitters.validation import ValidationRows
 from cvkit.utils.notices import catch_notices
 from cvkit.utils.rows import group_codes
-from cvkit.utils.types import CrossValidator
+from cvkit.utils.types import Array, CrossValidator
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Resampling:
     """Whether the test sets follow each other in time or in the table, not at random."""
     as_if_random: Callable[[], bool] = lambda: False
     """Finds out whether each test set can stand for all the rows."""
+    times: Array | None = None
+    """Each row's place in time, if every split runs forward."""
 
     def bind(self, metric: BoundMetric, n_candidates: int) -> BoundMetric:
         bound = bind(metric.per_fold(), self.splits, self.units, self.aggregate, self.pooling)
@@ -56,7 +59,24 @@ def make_resampling(
         in_time = isinstance(splitter, RollingOriginSplit)
         return not ordered or (not in_time and _order_is_harmless(reason, splits, data))
 
-    return Resampling(splits, units, aggregate, pooling, ordered, as_if_random)
+    forward = splits.forward or isinstance(splitter, RollingOriginSplit)
+    if len(splits) == 1 and not forward:
+        (only,) = splits
+        forward = bool(only.train.max() < only.test.min())
+    times = (np.arange(splits.n_rows) if times is None else times) if forward else None
+    return Resampling(splits, units, aggregate, pooling, ordered, as_if_random, times)
+
+
+def make_validation(
+    size: float, seed: int, splitter: CrossValidator, resampling: Resampling, data: Dataset
+) -> ValidationRows:
+    """Validation rows stand apart from the rows fitted as the test rows do."""
+    groups = None if isinstance(splitter, RollingOriginSplit) else group_codes(data.groups)
+    strata = None if data.labels is None else data.labels.strata
+    in_order = resampling.units.stretches is not None
+    rule = ValidationRows(float(size), seed, strata, groups, resampling.times, in_order)
+    rule.divide(next(iter(resampling.splits)))  # a forward split's first training set is its least
+    return rule
 
 
 def _order_is_harmless(reason: SplitReason, splits: Splits, data: Dataset) -> bool:

@@ -1,5 +1,6 @@
 """The state of every pair of a candidate and a split, and the scores of those that are done."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,6 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from cvkit.execution.boosters import Stop
 from cvkit.execution.failures import Failure, FailureLog
 from cvkit.execution.jobs import FitContext, FitResult, Rows, SetName, SetScores, Sharing
 from cvkit.execution.timings import Timings
@@ -38,6 +40,8 @@ class Request:
     """A (jobs, candidates) mask. The jobs are the splits, and then any of nested CV."""
     drops: tuple[Drop, ...] | None = None
     """The drops that stand from now on, if they change."""
+    until: float = math.inf
+    """The `time.time()` after which no fit but the first need start."""
 
 
 class MetricTable:
@@ -181,9 +185,20 @@ class SetTable:
 class ScoreTable:
     """Everything that has come of a search so far."""
 
-    def __init__(self, sets: Mapping[SetName, SetTable], n_jobs: int, deciding: MetricName) -> None:
+    def __init__(
+        self,
+        sets: Mapping[SetName, SetTable],
+        job_count: int,
+        deciding: MetricName,
+        *,
+        budgeted: bool,
+    ) -> None:
         self.sets, self.test, self._deciding = sets, sets[Rows.TEST], deciding
-        self.done = np.zeros((n_jobs, len(self.test.entered)), dtype=bool)
+        self.done = np.zeros((job_count, len(self.test.entered)), dtype=bool)
+        self.entrants = np.full(len(self.test.entered), not budgeted)
+        """The candidates that take part: under a time budget, those that have started."""
+        self.stops: dict[int, list[Stop]] = {}
+        """For each candidate that stops early, where it did so on each split."""
         self.drops: tuple[Drop, ...] = ()
         self.failures = FailureLog()
         self.timings = Timings(len(self.test.entered))
@@ -198,7 +213,7 @@ class ScoreTable:
 
     @property
     def dropped(self) -> Array:
-        dropped = np.zeros(self.done.shape[1], dtype=bool)
+        dropped = ~self.entrants
         for drop in self.drops:
             dropped[drop.candidates] = True
         return dropped
@@ -213,12 +228,16 @@ class ScoreTable:
             self.done[first.splits[:, None] if result.job is None else result.job, candidates] = (
                 True
             )
+            self.entrants[candidates] = True
             for block in result.sets:
                 self.sets[block.name].add(candidates, block)
             for failure in [failure for block in result.sets for failure in block.failures][:1]:
                 self.failures.add(failure)
             if first.name is Rows.TEST:
                 self.timings.add(candidates, len(first.splits), result.seconds, first.seconds)
+            if first.name is Rows.TEST and result.stop is not None:
+                for candidate in candidates.tolist():
+                    self.stops.setdefault(candidate, []).append(result.stop)
             self.n_fits += result.n_fits
             self.n_resumed += len(candidates) * result.resumed
             self.sharing |= dict.fromkeys(result.sharing)
@@ -230,13 +249,7 @@ def bytes_needed(context: FitContext, splits: Splits) -> int:
     """About how much memory the table and the results made of it will take."""
     metrics = [metric for one in context.metrics.values() for metric in one.values()]
     target, n_tested = context.target, int(splits.tested.sum())
-    width = (
-        len(target.classes)
-        if target.classes is not None
-        else 1
-        if target.array is None
-        else target.array[:1].size
-    )
+    width = target.n_outputs if target.classes is None else len(target.classes)
     keeps = context.keep or any(metric.needs_responses for metric in metrics)
     numbers = (
         sum(3 * len(splits) + 2 * metric.n_sums for metric in metrics) + keeps * n_tested * width
@@ -256,7 +269,9 @@ def join_responses(
             rows.append(block.rows)
             splits.append(np.repeat(block.splits, len(block.rows) // len(block.splits)))
     if not sources:
-        raise ValueError(f"Candidate {candidate} has no held-out predictions, because it failed.")
+        raise ValueError(
+            f"Candidate {candidate} has no held-out predictions, because it failed or did not run."
+        )
     order = np.argsort(np.concatenate(splits), kind="stable")
     methods = [method for method in METHODS if sources[0].offers(method)]
     arrays = {m: np.concatenate([source.block(m) for source in sources])[order] for m in methods}

@@ -79,11 +79,11 @@ def thresholded(models: Submodels, thresholds: Sequence[Step]) -> Submodels:
         inner = models.on(X, rows)
 
         def answer(method: str, members: slice) -> Array | list[Any]:
+            if np.shape(models.classes) != (2,):
+                raise ValueError("Only binary classification is supported.")
             if method != "predict":
                 return inner(method, members)
             steps = thresholds[members]
-            if np.shape(models.classes) != (2,):
-                raise ValueError("Only binary classification is supported.")
             scores = Responses(lambda m: inner(m, members), models.methods, len(steps), None, None)
             labels = [_decide(step, scores, i, models.classes) for i, step in enumerate(steps)]
             return np.stack(labels, axis=1)

@@ -1,4 +1,4 @@
-"""scikit-learn's own tests of GridSearchCV, run on CVTuner from the installed package."""
+"""scikit-learn's own tests of GridSearchCV and RandomizedSearchCV, run on CVTuner."""
 
 import json
 import os
@@ -19,6 +19,9 @@ EXPECTED = {
     "test_callable_multimetric_clf_all_fits_fail": WORDING,
     "test_searchcv_raise_warning_with_non_finite_score"
     "[GridSearchCV-specialized_params0-True]": WORDING,
+    "test_searchcv_raise_warning_with_non_finite_score"
+    "[RandomizedSearchCV-specialized_params1-True]": WORDING,
+    "test_empty_cv_iterator_error": WORDING,
     "test_search_cv_verbose_3[True]": WORDING,
     "test_custom_run_search": HOOK,
 }
@@ -37,4 +40,4 @@ def test_only_the_listed_items_fail(tmp_path):
     callbacks = {name: CALLBACKS for name in result["failed"] if "test_search_callback" in name}
     assert all("set_callbacks" in result["failed"][name] for name in callbacks)
     assert sorted(result["failed"]) == sorted(EXPECTED | callbacks)
-    assert len(set(result["reached"]) - set(result["failed"])) >= 65
+    assert len(set(result["reached"]) - set(result["failed"])) >= 75

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.stats import loguniform
 from sklearn.datasets import load_diabetes
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import RandomizedSearchCV
@@ -39,3 +40,14 @@ def test_n_iter_never_builds_the_grid(n_parameters):
 def test_a_distribution_needs_n_iter():
     with pytest.raises(TypeError, match="Set n_iter"):
         CVTuner(Ridge(), {"alpha": stats.expon()}).fit(X, Y)
+
+
+def test_param_distributions_is_the_spelling_of_a_random_search():
+    X, y = load_diabetes(return_X_y=True)
+    options = {"param_distributions": {"alpha": loguniform(0.01, 10)}, "cv": 3, "random_state": 4}
+    ours, theirs = (kind(Ridge(), **options).fit(X, y) for kind in (CVTuner, RandomizedSearchCV))
+    assert ours.cv_results_["params"] == theirs.cv_results_["params"]
+    assert ours.best_score_ == pytest.approx(theirs.best_score_)
+    for given in {}, {"param_grid": {}, **options}:
+        with pytest.raises(ValueError, match="either param_grid or param_distributions"):
+            CVTuner(Ridge(), **given).fit(X, y)

@@ -86,7 +86,7 @@ def _may_be_wrong(problem: SearchProblem) -> bool:
         and getattr(final, "categorical_features", None) is not None
         for final in finals
     )
-    return categorical or bool(context.offsets)
+    return categorical or bool(context.offsets) or context.validation is not None
 
 
 def _old_metrics(
