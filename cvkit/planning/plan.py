@@ -94,7 +94,7 @@ def _nodes(chains: Sequence[tuple[int, Chain]], depth: int, refusal: str | None)
 
 def _shortcut(link: Link, refusal: str | None) -> tuple[Shortcut, Collection[str], str | None]:
     shortcut, varies, reason = find_shortcut(link.step)
-    if refusal and shortcut is not ORDINARY:
+    if refusal and (shortcut is not ORDINARY or reason):
         return ORDINARY, (), refusal
     return shortcut, varies, link.refusal or reason
 

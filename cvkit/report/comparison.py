@@ -88,7 +88,13 @@ def plot_comparison(result: ComparisonResult, place: int) -> Any:
     values = [[scale.own_units(e.corrected), *own_interval(scale, e.interval)] for e in estimates]
     _draw_intervals(axes[0], list(map(str, result.names)), values, f"corrected, {level}")
     raw = [scale.own_units(one.loss) for one in own]
-    look = {"marker": "o", "markerfacecolor": "none", "linestyle": "none", "color": ink(axes[0])}
+    look = {
+        "marker": "o",
+        "ms": 10,
+        "markerfacecolor": "none",
+        "linestyle": "none",
+        "color": ink(axes[0]),
+    }
     axes[0].plot(raw, range(len(own)), label="before correction", **look)
     if np.isfinite(own[0].baseline):
         axes[0].axvline(scale.own_units(own[0].baseline), label="no skill", color="grey", ls="--")

@@ -48,7 +48,7 @@ def is_ill_conditioned(sharing: Sharing) -> bool:
 
 def on_skill(winner: WinnerResult, subject: str) -> Iterator[str]:
     scale, margin = winner.scale, TIE * abs(winner.scale.offset - winner.baseline)
-    if winner.loss >= winner.baseline - margin:
+    if np.fmax(winner.loss, winner.correction.estimate.corrected) >= winner.baseline - margin:
         by_hits = scale.name in ("accuracy", "zero one loss")
         yield (
             f"{subject} does no better than "
@@ -56,7 +56,10 @@ def on_skill(winner: WinnerResult, subject: str) -> Iterator[str]:
             + " If a class is rare, judge by scoring='roc_auc' or loss='brier'." * by_hits
         )
     elif winner.correction.estimate.interval[1] >= winner.baseline:
-        yield f"{subject} may be no better than predicting from y alone: its interval holds that."
+        yield (
+            f"{subject}'s interval holds the score of predicting from y alone. For a paired test, "
+            "give it and a dummy estimator to compare_models."
+        )
 
 
 def _on_missing_losses(result: SearchResult) -> Iterator[str]:

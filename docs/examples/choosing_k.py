@@ -24,7 +24,7 @@ def tune_on_noise(seed):
     rng = np.random.default_rng(seed)
     X, y = rng.normal(size=(100, 5)), rng.integers(2, size=100)
     grid = {"n_neighbors": range(1, 30, 2)}
-    return CVTuner(KNeighborsClassifier(), grid, cv=KFoldSplit(10)).fit(X, y)
+    return CVTuner(KNeighborsClassifier(), grid, loss="zero_one", cv=KFoldSplit(10)).fit(X, y)
 
 
 on_noise = [tune_on_noise(seed) for seed in range(100)]
@@ -34,7 +34,7 @@ typical = on_noise[np.abs(best - np.median(best)).round(6).argmin()]
 print(f"Noise, mean of {len(best)} data sets: {best.mean():.3f}, corrected {corrected.mean():.3f}")
 
 pipeline = Pipeline([("scale", StandardScaler()), ("knn", KNeighborsClassifier())])
-real = CVTuner(pipeline, {"knn__n_neighbors": range(1, 51)})
+real = CVTuner(pipeline, {"knn__n_neighbors": range(1, 51)}, loss="zero_one")
 real.fit(*load_breast_cancer(return_X_y=True))
 print(real.summary())
 
