@@ -2,21 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from copy import copy
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
-from cvkit.shortcuts.base import (
-    Respond,
-    Shortcut,
-    Step,
-    Submodels,
-    TrainingData,
-    is_amount,
-    methods_of,
-)
+from cvkit.shortcuts.base import Shortcut, Step, Submodels, TrainingData, is_amount
+from cvkit.shortcuts.ordinary import answered_by
 from cvkit.shortcuts.parameters import Parameters
-from cvkit.utils.types import Array, Data
+from cvkit.utils.types import Estimator
 
 LEAST_ALPHA = 1e-10
 """Below this, the estimator may raise alpha by itself."""
@@ -37,12 +30,10 @@ class Bayes(Shortcut):
     def fit(self, steps: Sequence[Step], data: TrainingData) -> Iterator[Submodels]:
         counted = data.fit(steps[0])
 
-        def smoothed(step: Step) -> Any:
-            model, counts = copy(counted), counted.feature_count_ + step["alpha"]
+        def smoothed(alpha: float) -> Estimator:
+            model, counts = copy(counted), counted.feature_count_ + alpha
             model.feature_log_prob_ = np.log(counts) - np.log(counts.sum(axis=1, keepdims=True))
             return model
 
-        def on(X: Data, rows: Array) -> Respond:
-            return lambda method, members: [getattr(smoothed(s), method)(X) for s in steps[members]]
-
-        yield Submodels(range(len(steps)), methods_of(counted), on, counted.classes_)
+        alphas = dict(enumerate(step["alpha"] for step in steps))
+        yield answered_by(counted, alphas, steps[0], data, derive=smoothed)

@@ -10,7 +10,6 @@ import numpy as np
 
 from cvkit.shortcuts.base import (
     Declined,
-    Respond,
     Shortcut,
     Step,
     Submodels,
@@ -18,9 +17,10 @@ from cvkit.shortcuts.base import (
     is_count,
     methods_of,
 )
+from cvkit.shortcuts.ordinary import answered_by
 from cvkit.shortcuts.parameters import Parameters, both_kinds
 from cvkit.utils.identity import class_of
-from cvkit.utils.types import Array, Data, Estimator, Params
+from cvkit.utils.types import Array, Data
 
 FAMILIES = {
     "sklearn.GradientBoosting": Parameters(
@@ -80,7 +80,8 @@ class Boosting(Shortcut):
         longest = steps[int(np.argmax(lengths))]
         if class_of(longest.template).startswith("lightgbm."):
             model, kept = _fit_lightgbm(longest, data)
-            yield cut_short(model, members, [{"num_iteration": kept[n - 1]} for n in lengths], data)
+            stages = {member: kept[lengths[member] - 1] for member in members}
+            yield answered_by(model, stages, longest, data, keyword="num_iteration")
             return
         with longest.checked_once():  # each of its trees would check them
             model = data.fit(longest)
@@ -97,20 +98,6 @@ class Boosting(Shortcut):
 def check_keywords(data: TrainingData, known: Set[str]) -> None:
     if others := data.params.keys() - known:
         raise Declined(f"it has the fit parameter {min(others)}")
-
-
-def cut_short(
-    model: Estimator, members: Sequence[int], limits: Sequence[Params], data: TrainingData
-) -> Submodels:
-    """Members that are one model, each with the keywords that make it predict from fewer stages."""
-
-    def on(X: Data, rows: Array) -> Respond:
-        offsets = data.offsets_at(rows)
-        return lambda method, block: [
-            getattr(model, method)(X, **limit, **offsets) for limit in limits[block]
-        ]
-
-    return Submodels(members, methods_of(model), on, getattr(model, "classes_", None))
 
 
 def runs_of(keys: Sequence[Hashable], lengths: Sequence[int]) -> list[list[int]]:

@@ -7,10 +7,10 @@ from cvkit.shortcuts.base import Declined, Shortcut, Step, Submodels, TrainingDa
 from cvkit.shortcuts.boosting import (
     NO_LENGTH,
     check_keywords,
-    cut_short,
     fit_each,
     runs_of,
 )
+from cvkit.shortcuts.ordinary import answered_by
 from cvkit.shortcuts.parameters import Parameters, both_kinds
 
 PARAMETERS = Parameters(
@@ -61,7 +61,8 @@ class CatBoost(Shortcut):
             model = data.fit(steps[run[-1]])
             if model.tree_count_ != lengths[run[-1]]:
                 raise Declined("it stopped before its last round")
-            return cut_short(model, run, [{"ntree_end": lengths[i]} for i in run], data)
+            ends = {member: lengths[member] for member in run}
+            return answered_by(model, ends, steps[run[-1]], data, keyword="ntree_end")
 
         return fit_each(runs_of([length < LONG for length in lengths], lengths), fit)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from copy import copy
+from functools import partial
 from typing import ClassVar
 
 from cvkit.shortcuts.base import Shortcut, Step, Submodels, TrainingData, is_count
@@ -34,8 +35,8 @@ class Ensembles(Shortcut):
 
     def fit(self, steps: Sequence[Step], data: TrainingData) -> Iterator[Submodels]:
         largest = data.fit(max(steps, key=lambda step: step["n_estimators"]))
-        models = [_first(largest, step["n_estimators"]) for step in steps]
-        yield answered_by(dict(enumerate(models)), steps[0])
+        sizes = dict(enumerate(step["n_estimators"] for step in steps))
+        yield answered_by(largest, sizes, steps[0], data, derive=partial(_first, largest))
 
 
 def _first(ensemble: Estimator, size: int) -> Estimator:

@@ -15,6 +15,7 @@ from cvkit.shortcuts.ordinary import answered_by
 from cvkit.shortcuts.parameters import Parameters
 from cvkit.shortcuts.self_check import Example, require_agreement
 from cvkit.utils.private import keep_epochs
+from cvkit.utils.types import Estimator
 
 LINEAR = "C class_weight dual fit_intercept intercept_scaling penalty random_state tol verbose"
 NETWORKS = dict.fromkeys(
@@ -50,7 +51,7 @@ class Iterations(Shortcut):
             model = data.fit(steps[served[0]])
             while waiting and np.max(model.n_iter_) < steps[waiting[-1]]["max_iter"]:
                 served.append(waiting.pop())
-            models = answered_by(dict.fromkeys(served, model), steps[0])
+            models = answered_by(model, dict.fromkeys(served), steps[0], data)
             yield replace(models, facts=NOT_REACHED * (len(served) > 1))
 
 
@@ -77,13 +78,20 @@ def _fit_network(steps: Sequence[Step], data: TrainingData) -> Iterator[Submodel
     network = longest.build()
     weights = keep_epochs(network, set(limits))
     data.call(longest, network.fit)
-    models = {member: copy(network) for member in range(len(steps))}
-    for member, limit in enumerate(limits):
+
+    def after(epochs: int) -> Estimator:
+        shorter = copy(network)
+        if epochs < network.n_iter_:
+            shorter.coefs_, shorter.intercepts_ = weights[epochs]
+        return shorter
+
+    for limit in limits:
         if limit < network.n_iter_:
-            models[member].coefs_, models[member].intercepts_ = weights[limit]
             warn_unconverged("The network", limit)
+    epochs = dict(enumerate(min(limit, network.n_iter_) for limit in limits))
     unreached = sum(limit >= network.n_iter_ for limit in limits)
-    yield replace(answered_by(models, longest), facts=NOT_REACHED * (unreached > 1))
+    models = answered_by(network, epochs, longest, data, derive=after)
+    yield replace(models, facts=NOT_REACHED * (unreached > 1))
 
 
 def warn_unconverged(what: str, iterations: int) -> None:

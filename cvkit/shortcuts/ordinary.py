@@ -1,6 +1,7 @@
 """The group of one: fit the estimator itself."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from typing import Any
 
 from sklearn import config_context
 
@@ -51,11 +52,32 @@ def fit_transform(step: Step, transformer: Estimator, data: TrainingData) -> Dat
     return data.call(step, transformer.fit).transform(step.lend(data.X))
 
 
-def answered_by(models: Mapping[int, Estimator], step: Step) -> Submodels:
-    """Members that each have a fitted estimator, which one fit gave."""
-    fitted = list(models.values())
+def answered_by(
+    model: Estimator,
+    settings: Mapping[int, Hashable],
+    step: Step,
+    data: TrainingData,
+    *,
+    derive: Callable[[Any], Estimator] | None = None,
+    keyword: str | None = None,
+) -> Submodels:
+    """Members that one fitted model serves, each under a setting. Equal settings answer once.
+
+    `derive` makes the model for a setting; or the model's methods take it as `keyword`.
+    """
+    values = list(settings.values())
 
     def on(X: Data, rows: Array) -> Respond:
-        return lambda method, members: [getattr(m, method)(step.lend(X)) for m in fitted[members]]
+        offsets = data.offsets_at(rows)
 
-    return Submodels(list(models), methods_of(fitted[0]), on, getattr(fitted[0], "classes_", None))
+        def answer(method: str, setting: Hashable) -> Any:
+            keywords = offsets | {keyword: setting} if keyword else offsets
+            return respond(derive(setting) if derive else model, method, step.lend(X), keywords)
+
+        def answers(method: str, members: slice) -> list[Any]:
+            found = {value: answer(method, value) for value in dict.fromkeys(values[members])}
+            return [found[value] for value in values[members]]
+
+        return answers
+
+    return Submodels(list(settings), methods_of(model), on, getattr(model, "classes_", None))

@@ -22,10 +22,10 @@ from cvkit.shortcuts.boosting import (
     NO_LENGTH,
     REVISED,
     check_keywords,
-    cut_short,
     fit_each,
     runs_of,
 )
+from cvkit.shortcuts.ordinary import answered_by
 from cvkit.shortcuts.parameters import Parameters, both_kinds
 from cvkit.utils.types import Array, Data
 from cvkit.utils.validation import is_number
@@ -77,7 +77,8 @@ class XGBoost(Shortcut):
             longest, limits = steps[run[-1]], [(0, lengths[member]) for member in run]
             if binned:
                 return binned.fit(longest, run, limits)
-            return cut_short(data.fit(longest), run, [{"iteration_range": n} for n in limits], data)
+            ranges = dict(zip(run, limits, strict=True))
+            return answered_by(data.fit(longest), ranges, longest, data, keyword="iteration_range")
 
         return fit_each(runs, fit)
 

@@ -103,3 +103,10 @@ def test_a_limit_on_iterations_that_is_not_reached(model, distinct):
 def test_a_run_that_is_cut_short_still_warns(model):
     with pytest.warns(ConvergenceWarning, match="after 2 iterations"):
         CVTuner(model, {"max_iter": [2, 9000]}, cv=2, refit=False).fit(X, Y)
+
+
+def test_candidates_that_share_a_fit_predict_once(monkeypatch):
+    calls, predict = [], LinearSVC.predict
+    monkeypatch.setattr(LinearSVC, "predict", lambda *given: calls.append(1) or predict(*given))
+    CVTuner(LinearSVC(), {"max_iter": [5000, 7000, 9000]}, cv=2, refit=False).fit(X, Y)
+    assert len(calls) == 2
