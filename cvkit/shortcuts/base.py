@@ -104,7 +104,7 @@ class Step:
         """Whether a scikit-learn estimator accepts each of its settings, taken alone."""
         try:
             validate_parameters(self.build())
-        except ValueError:
+        except (ValueError, AttributeError):  # a few estimators declare no constraints
             return False
         return True
 

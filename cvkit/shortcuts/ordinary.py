@@ -3,8 +3,6 @@
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
-from sklearn import config_context
-
 from cvkit.shortcuts.base import Respond, Shortcut, Step, Submodels, TrainingData, methods_of
 from cvkit.utils.estimators import last_step, respond
 from cvkit.utils.types import Array, Data, Estimator
@@ -26,7 +24,8 @@ class Ordinary(Shortcut):
 
     def fit(self, steps: Sequence[Step], data: TrainingData) -> Iterator[Submodels]:
         (step,) = steps
-        fitted = step.template if step.skipped else self._fit(step, data)
+        with step.checked_once():
+            fitted = step.template if step.skipped else data.fit(step)
 
         def on(X: Data, rows: Array) -> Respond:
             offsets = data.offsets_at(rows)
@@ -34,12 +33,6 @@ class Ordinary(Shortcut):
 
         classes = getattr(fitted, "classes_", None)
         yield Submodels([0], methods_of(fitted), on, classes, estimator=fitted, ordinary=True)
-
-    def _fit(self, step: Step, data: TrainingData) -> Estimator:
-        if not (data.validated and step.native):
-            return data.fit(step)
-        with config_context(skip_parameter_validation=True):
-            return data.fit(step)
 
 
 ORDINARY = Ordinary()
