@@ -69,7 +69,7 @@ class Networks(Iterations):
 
 def _example() -> Example:
     network = MLPClassifier((3,), early_stopping=True, validation_fraction=0.3, random_state=0)
-    return network, [{"max_iter": 2}, {"max_iter": 3}]
+    return Example(network, [{"max_iter": 2}, {"max_iter": 3}])
 
 
 def _fit_network(steps: Sequence[Step], data: TrainingData) -> Iterator[Submodels]:

@@ -1,7 +1,7 @@
 """Kernel machines: inner products shared across kernels, and a kernel across the penalties."""
 
-from collections.abc import Hashable, Iterator, Sequence
-from functools import cache, partial
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from functools import partial
 from numbers import Real
 from typing import ClassVar
 
@@ -24,6 +24,7 @@ from cvkit.shortcuts.base import (
 from cvkit.shortcuts.kernel_arithmetic import Shape
 from cvkit.shortcuts.kernel_space import KernelSpace, checked
 from cvkit.shortcuts.parameters import Parameters
+from cvkit.shortcuts.self_check import N_ROWS, Example, agrees
 from cvkit.utils.identity import class_of
 from cvkit.utils.memory import cells
 from cvkit.utils.types import Data
@@ -87,21 +88,34 @@ class Kernels(Shortcut):
             if not ridge and not _pays(group, len(peers), X, data):
                 reason = "with few support vectors, libsvm needs only a small part of the kernel"
                 continue
-            if not ridge and not _reproducible(width, shape.coef0 != 0):
+            if not ridge and not agrees(_fit_example, _example, width, shape.coef0 != 0):
                 reason = "this build of libsvm rounds its kernel in another way"
                 continue
-            kernel = space.kernel(shape)
-            size = np.abs(kernel.diagonal()) @ (np.ones(len(kernel)) if weight is None else weight)
-            for member in members:
-                if ridge and np.min(steps[member]["alpha"]) * MOST_CONDITION < size:
-                    reason = "the kernel is too nearly singular at that alpha"
-                    continue
-                model = steps[member].build(kernel="precomputed")
-                with config_context(assume_finite=True), steps[member].checked_once():
-                    model.fit(kernel, data.target.original, **data.params)
-                on = partial(space.responder, model, shape)
-                yield Submodels([member], methods_of(model), on, getattr(model, "classes_", None))
+            try:
+                yield from _fit_kernel({i: steps[i] for i in members}, space, shape, data)
+            except Declined as declined:
+                reason = str(declined)
         raise Declined(reason)
+
+
+def _fit_kernel(
+    steps: Mapping[int, Step], space: KernelSpace, shape: Shape, data: TrainingData
+) -> Iterator[Submodels]:
+    kernel, weight = space.kernel(shape), weights_of(data)
+    size = np.abs(kernel.diagonal()) @ (np.ones(len(kernel)) if weight is None else weight)
+    singular = {
+        member
+        for member, step in steps.items()
+        if space.ridge and np.min(step["alpha"]) * MOST_CONDITION < size
+    }
+    for member in sorted(steps.keys() - singular):
+        model = steps[member].build(kernel="precomputed")
+        with config_context(assume_finite=True), steps[member].checked_once():
+            model.fit(kernel, data.target.original, **data.params)
+        on = partial(space.responder, model, shape)
+        yield Submodels([member], methods_of(model), on, getattr(model, "classes_", None))
+    if singular:
+        raise Declined("the kernel is too nearly singular at that alpha")
 
 
 def _pays(group: Sequence[Step], n_shapes: int, X: Data, data: TrainingData) -> bool:
@@ -130,20 +144,21 @@ def _pays(group: Sequence[Step], n_shapes: int, X: Data, data: TrainingData) -> 
     return bool(saved * share * met > spent)
 
 
-@cache
-def _reproducible(width: int | None, offset: bool) -> bool:
-    """Whether a tiny fit is the same to the last bit, on dense rows of that width or sparse ones.
+def _example(width: int | None, offset: bool) -> Example:
+    """A fit that has to be the same to the last bit, on dense rows of that width or sparse ones.
 
     numpy and libsvm may call different BLAS libraries, and a compiler may fuse a product with a
     sum. A polynomial kernel would show either.
     """
-    rng = np.random.default_rng(0)
-    rows, y = rng.normal(size=(24, width or 40)), rng.normal(size=24)
-    X = rows if width else csr_array(rows)
-    shape = Shape("poly", 1.1 / rows.shape[1], 0.3 * offset, 3)
-    own = SVR(kernel="poly", gamma=shape.gamma, coef0=shape.coef0, C=10).fit(X, y)
-    shared = SVR(kernel="precomputed", C=10).fit(KernelSpace(X, False).kernel(shape), y)
-    return np.array_equal(own.dual_coef_ if width else own.dual_coef_.toarray(), shared.dual_coef_)
+    rows = np.random.default_rng(0).normal(size=(N_ROWS, width or 40))
+    model = SVR(kernel="poly", gamma=1.1 / rows.shape[1], coef0=0.3 * offset, C=10)
+    return Example(model, [{}], rows if width else csr_array(rows), tolerance=0)
+
+
+def _fit_example(steps: Sequence[Step], data: TrainingData) -> Iterator[Submodels]:
+    space = KernelSpace(data.X, ridge=False)
+    (shape,) = space.by_shape(steps)
+    return _fit_kernel(dict(enumerate(steps)), space, shape, data)
 
 
 def _repeats_entries(X: Data) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sklearn import config_context
+from sklearn.linear_model import ElasticNet, enet_path
 
 from cvkit.shortcuts.base import (
     Respond,
@@ -29,6 +30,7 @@ from cvkit.shortcuts.gram import (
     shared_moments,
 )
 from cvkit.shortcuts.parameters import Parameters
+from cvkit.shortcuts.self_check import Example, require_agreement
 from cvkit.splitters.splits import Splits
 from cvkit.utils.private import validate_parameters
 from cvkit.utils.types import Array, Data
@@ -62,47 +64,56 @@ class Lasso(Shortcut):
         return Totals.of(X, numeric_targets(whole), weights_of(whole), intercept, splits)
 
     def fit(self, steps: Sequence[Step], data: TrainingData) -> Iterator[Submodels]:
-        from sklearn.linear_model import enet_path  # loaded already if there is a lasso to fit
+        require_agreement(_fit, _example)
+        return _fit(steps, data)
 
-        validate_parameters(steps[0].build())
-        moments, design = shared_moments(data), None
-        if moments is None:
-            arrays = dense(data.X), numeric_targets(data), weights_of(data)
-            design = Design.of(*arrays, steps[0]["fit_intercept"])
-            most = min(len(design.X), FEATURES_PER_FIT * len(data.peers))
-            pays = design.X.dtype == float and design.X.shape[1] < most
-            moments = design.moments() if pays or steps[0]["precompute"] else None
-        source: Moments | Design
-        problems: list[dict[str, Any]]
-        if moments is not None:
-            # Given a Gram matrix, the solver reads only the norm of y and the shape of X.
-            X, source = np.zeros((1, len(moments.xx)), moments.xx.dtype), moments
-            problems = [
-                {"y": np.sqrt([yy]), "Xy": xy.copy(), "precompute": moments.xx}
-                for xy, yy in zip(moments.xy.T, moments.yy, strict=True)
-            ]
-        else:
-            assert design is not None
-            X, source = np.asfortranarray(design.X), design
-            problems = [{"y": y.copy(), "precompute": False} for y in design.Y.T]
-        fixed = {name: steps[0][name] for name in ("tol", "max_iter", "positive")}
-        slopes = np.empty((X.shape[1], len(steps), len(problems)), X.dtype)
-        with config_context(skip_parameter_validation=True):
-            for index, step in enumerate(steps):
-                penalty = {
-                    "alphas": [step["alpha"] * source.weight / len(X)],
-                    "l1_ratio": _l1_ratio(step),
-                }
-                for output, problem in enumerate(problems):
-                    path = enet_path(X, check_input=False, **problem, **penalty, **fixed)
-                    slopes[:, index, output] = path[1][:, 0]
-        intercepts = source.y_mean - np.tensordot(source.x_mean, slopes, 1)
 
-        def on(X: Data, rows: Array) -> Respond:
-            test = dense(X)
-            return lambda _, m: like_y(predict_block(test, slopes[:, m], intercepts[m]), data)
+def _example() -> Example:
+    """Given a Gram matrix, `enet_path` is trusted not to read the rows."""
+    model = ElasticNet(precompute=True, max_iter=50)
+    return Example(model, [{"alpha": 0.01}, {"alpha": 0.5, "l1_ratio": 1}], tolerance=1e-9)
 
-        yield Submodels(range(len(steps)), ("predict",), on, n_fits=len(steps))
+
+def _fit(steps: Sequence[Step], data: TrainingData) -> Iterator[Submodels]:
+    validate_parameters(steps[0].build())
+    moments, design = shared_moments(data), None
+    if moments is None:
+        arrays = dense(data.X), numeric_targets(data), weights_of(data)
+        design = Design.of(*arrays, steps[0]["fit_intercept"])
+        most = min(len(design.X), FEATURES_PER_FIT * len(data.peers))
+        pays = design.X.dtype == float and design.X.shape[1] < most
+        moments = design.moments() if pays or steps[0]["precompute"] else None
+    source: Moments | Design
+    problems: list[dict[str, Any]]
+    if moments is not None:
+        # Given a Gram matrix, the solver reads only the norm of y and the shape of X.
+        X, source = np.zeros((1, len(moments.xx)), moments.xx.dtype), moments
+        problems = [
+            {"y": np.sqrt([yy]), "Xy": xy.copy(), "precompute": moments.xx}
+            for xy, yy in zip(moments.xy.T, moments.yy, strict=True)
+        ]
+    else:
+        assert design is not None
+        X, source = np.asfortranarray(design.X), design
+        problems = [{"y": y.copy(), "precompute": False} for y in design.Y.T]
+    fixed = {name: steps[0][name] for name in ("tol", "max_iter", "positive")}
+    slopes = np.empty((X.shape[1], len(steps), len(problems)), X.dtype)
+    with config_context(skip_parameter_validation=True):
+        for index, step in enumerate(steps):
+            penalty = {
+                "alphas": [step["alpha"] * source.weight / len(X)],
+                "l1_ratio": _l1_ratio(step),
+            }
+            for output, problem in enumerate(problems):
+                path = enet_path(X, check_input=False, **problem, **penalty, **fixed)
+                slopes[:, index, output] = path[1][:, 0]
+    intercepts = source.y_mean - np.tensordot(source.x_mean, slopes, 1)
+
+    def on(X: Data, rows: Array) -> Respond:
+        test = dense(X)
+        return lambda _, m: like_y(predict_block(test, slopes[:, m], intercepts[m]), data)
+
+    yield Submodels(range(len(steps)), ("predict",), on, n_fits=len(steps))
 
 
 def _l1_ratio(step: Step) -> Any:

@@ -66,7 +66,8 @@ class Logistic(Shortcut):
 
 
 def _example() -> Example:
-    return LogisticRegression(class_weight="balanced", solver="lbfgs"), [{"max_iter": 2}, {}]
+    model = LogisticRegression(class_weight="balanced", solver="lbfgs")
+    return Example(model, [{"max_iter": 2}, {}])
 
 
 @dataclass

@@ -56,11 +56,8 @@ class Forests(Trees):
 
 def _example() -> Example:
     forest = RandomForestClassifier(3, class_weight="balanced", max_samples=0.8, random_state=0)
-    return forest, [
-        {"max_depth": 2},
-        {"max_leaf_nodes": 4},
-        {"max_leaf_nodes": 3, "ccp_alpha": 0.15},
-    ]
+    pruned = {"max_leaf_nodes": 3, "ccp_alpha": 0.15}
+    return Example(forest, [{"max_depth": 2}, {"max_leaf_nodes": 4}, pruned])
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from sklearn.ensemble import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import Lasso, Ridge, enet_path
 from sklearn.metrics import make_scorer
 from sklearn.model_selection import LeaveOneOut
 from sklearn.naive_bayes import MultinomialNB
@@ -25,6 +25,7 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 from cvkit import CVTuner
 from cvkit.planning.composites import COMPOSITES
+from cvkit.shortcuts import lasso, self_check
 from cvkit.shortcuts.linear import Linear
 from cvkit.shortcuts.parameters import Parameters, defaults_of
 from cvkit.shortcuts.registry import SERVED
@@ -82,6 +83,17 @@ def test_a_new_parameter_is_served_only_at_its_default(add_parameter, kind, nove
     tuner = CVTuner(model, {"ridge__alpha": [1, 2]}, cv=LeaveOneOut()).fit(X[:20], Y[:20])
     assert (tuner.n_fits_ == 1) == shared
     assert ("novelty" in prose(tuner)) == (not shared and kind is not PolynomialFeatures)
+
+
+def test_a_lasso_solver_that_reads_the_rows_is_noticed(monkeypatch, crashes):
+    def solve(X, y, *, precompute, Xy, **settings):
+        return enet_path(X, y, precompute=precompute, Xy=X.T @ y, **settings)
+
+    monkeypatch.setattr(lasso, "enet_path", solve)
+    monkeypatch.setattr(self_check, "agrees", self_check.agrees.__wrapped__)
+    tuner = assert_matches_grid_search(Lasso(), {"alpha": [0.1, 1]}, X, Y, cv=2)
+    assert "unknown way" in prose(tuner)
+    crashes.clear()
 
 
 def test_a_keyword_outside_the_signature_is_declined():

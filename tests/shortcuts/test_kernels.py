@@ -92,8 +92,9 @@ def test_a_kernel_of_many_blocks_gives_the_same_solution_to_the_last_bit(kernel)
     assert_array_equal(shared.dual_coef_, own.dual_coef_)
 
 
-def test_other_arithmetic_than_libsvms_is_noticed(monkeypatch):
-    monkeypatch.setattr(kernels, "_reproducible", kernels._reproducible.__wrapped__)
+def test_other_arithmetic_than_libsvms_is_noticed(monkeypatch, crashes):
+    monkeypatch.setattr(kernels, "agrees", kernels.agrees.__wrapped__)
     monkeypatch.setattr(kernel_space, "paired_products", lambda a, b: (a * b).cumsum(-1)[..., -1])
     tuner = assert_matches_grid_search(SVR(kernel="poly"), {"C": [1, 2]}, X, Y, cv=2)
     assert "rounds its kernel in another way" in prose(tuner)
+    crashes.clear()

@@ -122,7 +122,7 @@ def test_a_builder_that_has_changed_is_not_used(monkeypatch, crashes):
     model, grid = DecisionTreeRegressor(random_state=0), {"ccp_alpha": [0, 90]}
     expected = CVTuner(model, grid, cv=2).fit(X, Y)
     monkeypatch.setattr(TreeBuilder, "prune", lambda self, tree, alpha: tree)
-    monkeypatch.setattr(self_check, "_agrees", self_check._agrees.__wrapped__)
+    monkeypatch.setattr(self_check, "agrees", self_check.agrees.__wrapped__)
     tuner = CVTuner(model, grid, cv=2).fit(X, Y)
     assert_same_scores(tuner, expected)
     assert "fits it in an unknown way" in prose(tuner)
