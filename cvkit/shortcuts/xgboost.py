@@ -1,7 +1,7 @@
 """XGBoost: the rows are binned once, and a model's first rounds are each shorter model."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from importlib import import_module
 from typing import Any, ClassVar
 
@@ -46,6 +46,8 @@ PARAMETERS = Parameters(
     "huber_slope nthread num_class seed tweedie_variance_power use_label_encoder",
     declined="callbacks early_stopping_rounds",
 )
+CONSTRAINTS = ("interaction_constraints", "monotone_constraints")
+"""These may refer to columns by name."""
 
 
 class XGBoost(Shortcut):
@@ -112,20 +114,30 @@ class _Binned:
                 )
         except TypeError:
             raise Declined("it does not bin this type of X ahead of the fit") from None
+        self.names = self.matrix.feature_names
+        # Every round would decode the columns' names and types, which only these need.
+        if all(step[name] is None for name in CONSTRAINTS):
+            self.matrix.feature_names = None
+        if "c" not in (self.matrix.feature_types or ()):
+            self.matrix.feature_types = None
 
     def fit(self, step: Step, members: list[int], limits: list[tuple[int, int]]) -> Submodels:
         settings = step.build().get_xgb_params()
         if self.classes is not None and len(self.classes) > 2:
             settings |= {"objective": "multi:softprob", "num_class": len(self.classes)}
         with self.library.config_context(verbosity=step["verbosity"]):
-            booster = self.library.train(settings, self.matrix, limits[-1][1])
+            booster = self.library.Booster(settings, [self.matrix])
+            for round_ in range(limits[-1][1]):
+                booster.update(self.matrix, round_)
 
         def on(X: Data, rows: Array) -> Respond:
             @lru_cache(maxsize=1)
             def outputs(start: int, stop: int) -> list[Array]:
                 with self.library.config_context(verbosity=step["verbosity"]):
-                    matrix = self._scored(X, rows)
-                    return [booster.predict(matrix, iteration_range=n) for n in limits[start:stop]]
+                    predict = partial(
+                        booster.predict, self._scored(X, rows), validate_features=False
+                    )
+                    return [predict(iteration_range=limit) for limit in limits[start:stop]]
 
             return lambda method, block: [
                 self._response(method, output) for output in outputs(block.start, block.stop)
@@ -140,6 +152,8 @@ class _Binned:
                 matrix = self.library.DMatrix(X, **self.data.offsets_at(rows), **self.reading)
             except ValueError:  # such as infinities, which the estimator's `predict` accepts
                 raise Declined("the rows to score do not fit in its matrix") from None
+            if (matrix.feature_names, matrix.num_col()) != (self.names, self.matrix.num_col()):
+                raise Declined("the test rows have other columns")
             self.scored[id(X)] = X, matrix  # X is held so that its id stays its own
         return self.scored[id(X)][1]
 

@@ -70,6 +70,9 @@ def xgb(y, **settings):
         (X, Y[:, None], {}, {}),
         (sparse.csr_array(X.round()), TWO, {}, {}),
         (FRAME, THREE, {"enable_categorical": True}, {}),
+        (FRAME.iloc[:, :4].astype({"x1": int, "x2": bool}), TWO, {}, {}),
+        (FRAME.iloc[:, :4], Y, {"monotone_constraints": {"x0": -1}}, {}),
+        (FRAME.iloc[:, :4], Y, {"interaction_constraints": [["x0", "x2"]]}, {}),
         (abs(X).round(), Y, {"enable_categorical": True, "feature_types": list("qcqc")}, {}),
     ],
 )
