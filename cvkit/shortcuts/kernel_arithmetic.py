@@ -52,7 +52,7 @@ class Shape:
             values[where] = list(map(CURVES[self.kind][1], argument[where].tolist()))
         return values
 
-    def error(self, argument: Array, values: Array, product_error: Array) -> Array:
+    def error(self, argument: Array, values: Array, product_error: float) -> Array | float:
         """A bound on the distance from libsvm's values, given one for the inner products."""
         error = self.gamma * product_error
         if self.kind == "rbf":
@@ -65,7 +65,7 @@ class Shape:
         return np.asarray(self.degree * error * _power(np.abs(argument) + error, self.degree - 1))
 
 
-def in_doubt(values: Array, error: Array) -> Array:
+def in_doubt(values: Array, error: Array | float) -> Array:
     """Whether so large an error could change each value in single precision."""
     return np.asarray((values - error).astype(np.float32) != (values + error).astype(np.float32))
 

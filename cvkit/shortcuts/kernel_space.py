@@ -1,7 +1,9 @@
 """Kernel matrices for many settings, from one matrix of inner products."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from functools import cached_property
+from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
@@ -25,6 +27,10 @@ from cvkit.utils.types import Array, Data, Estimator
 
 GATHER_COST = 8
 """An inner product of two rows that must first be copied, over that of two rows in place."""
+TILE = 160
+"""A square of this side stays in the processor's cache, with the few arrays made from it."""
+NARROW = 100
+"""With so few features, an inner product costs less to compute again than to store."""
 
 
 def checked(X: Data, ridge: bool) -> Any:
@@ -82,7 +88,7 @@ class KernelSpace:
     @cached_property
     def norms(self) -> Array:
         """The training rows' inner products with themselves."""
-        if issparse(self.train) or self.ridge:
+        if issparse(self.train):
             return self._products.diagonal().copy()
         return paired_products(self.train, self.train)
 
@@ -94,46 +100,51 @@ class KernelSpace:
 
     @cached_property
     def _buffer(self) -> Array:
-        return np.empty_like(self._products)
+        return np.empty((self.train.shape[0],) * 2)
 
     def kernel(self, shape: Shape) -> Array:
-        """The kernel of the training rows. The next shape overwrites it."""
-        kernel = self._products if shape.kind == "linear" else self._buffer
-        for block in _cached_blocks(kernel):
-            argument = shape.argument(self._products[block], self.norms[block, None], self.norms)
-            kernel[block] = values = shape.values(argument)
+        """The training rows' kernel, from one triangle. The next shape overwrites it."""
+        X, norms = self.train, self.norms
+        stored = issparse(X) or X.shape[1] > NARROW
+        kernel = self._products if stored and shape.kind == "linear" else self._buffer
+        strips = [slice(start, start + TILE) for start in range(0, len(norms), TILE)]
+        for right, left in combinations_with_replacement(strips, 2):
+            products = self._products[left, right] if stored else X[left] @ X[right].T
+            argument = shape.argument(products, norms[left, None], norms[right])
+            values = shape.values(argument)
             if not self.ridge:
-                lower = np.s_[:, : block.stop]
-                error = shape.error(
-                    argument[lower], values[lower], self._product_error[block, None]
-                )
-                self._settle(kernel, block, in_doubt(values[lower], error), shape)
+                error = shape.error(argument, values, float(self._product_error[left].max()))
+                self._settle(values, left, right, in_doubt(values, error), shape)
+            kernel[right, left] = values.T
+            kernel[left, right] = values
         return kernel
 
-    def _settle(self, kernel: Array, block: slice, doubtful: Array, shape: Shape) -> None:
-        """Compute the diagonal, the doubtful entries and their mirror images as libsvm would.
+    def _settle(self, tile: Array, left: slice, right: slice, doubt: Array, shape: Shape) -> None:
+        """Compute the diagonal and the doubtful entries as libsvm would.
 
         libsvm stops at a tolerance, so one bit can change its solution. It reads the diagonal in
         double precision and the rest in single, which hides the rounding of nearly every entry.
         """
-        X, width = self.train, doubtful.shape[1]
-        np.fill_diagonal(doubtful[:, block], True)
-        within, j = np.divmod(np.flatnonzero(doubtful), width)
-        i = within + block.start
+        if left == right:
+            np.fill_diagonal(doubt, True)
+        if not doubt.any():
+            return
+        X, within = self.train, np.divmod(np.flatnonzero(doubt), doubt.shape[1])
+        i, j = within[0] + left.start, within[1] + right.start
         if issparse(X):
             products = self._products[i, j]
-        elif len(i) * GATHER_COST > doubtful.size:
-            products = all_products(X[block], X[:width])[within, j]
+        elif len(i) * GATHER_COST > doubt.size:
+            products = all_products(X[left], X[right])[within]
         else:
             parts = blocks(len(i), X.shape[1])
             products = np.concatenate([paired_products(X[i[p]], X[j[p]]) for p in parts])
         argument = shape.argument(products, self.norms[i], self.norms[j])
-        kernel[i, j] = kernel[j, i] = shape.exact_values(argument, in_double=i == j)
+        tile[within] = shape.exact_values(argument, in_double=i == j)
 
     def responder(self, model: Estimator, shape: Shape, X: Data, rows: Array) -> Respond:
         def answer(method: str, test: _TestKernel) -> Any:
             with config_context(assume_finite=True):
-                return getattr(model, method)(test.kernel(shape, model))
+                return test.answer(model, shape, method)
 
         def respond(method: str, members: slice) -> list[Any]:
             n_train = self.train.shape[0]
@@ -149,31 +160,44 @@ class KernelSpace:
 
 
 class _TestKernel:
-    """The kernel between rows to be predicted and the training rows."""
+    """The kernel between rows to be predicted and those training rows that some model has read."""
 
     def __init__(self, space: KernelSpace, X: Data) -> None:
-        self._X, self._train = checked(X, space.ridge), space.train
-        self._norms = row_norms(self._X, squared=True)[:, None], space.norms
-        size = self._X.shape[0], self._train.shape[0]
-        self._products = _matrix_product(self._X, self._train) if space.ridge else np.zeros(size)
-        self._known = np.full(size[1], space.ridge)
-        self._kernel = np.empty(size)
-        self._held: Shape | None = None
+        self._X, self._space = checked(X, space.ridge), space
+        self._norms = row_norms(self._X, squared=True)[:, None]
+        self._columns = np.arange(space.train.shape[0] if space.ridge else 0)
+        self._products = _matrix_product(self._X, space.train[self._columns])
+        self._held: tuple[Shape, Array] | None = None
 
-    def kernel(self, shape: Shape, model: Estimator) -> Array:
-        """Right in the columns that the model reads, which for libsvm are its support vectors.
+    def answer(self, model: Estimator, shape: Shape, method: str) -> Any:
+        if not self._space.ridge:
+            model = self._reading_columns(model)
+        return getattr(model, method)(self._kernel(shape))
+
+    def _reading_columns(self, model: Estimator) -> Estimator:
+        """Add the model's support vectors to the columns, and make a copy that finds them there.
 
         A matrix product is faster, but it can round equal rows differently, and so break ties.
         """
-        if not self._known.all() and len(new := model.support_[~self._known[model.support_]]):
-            self._products[:, new] = all_products(self._X, self._train[new])
-            self._known[new], self._held = True, None
+        wanted = model.support_ if len(model.support_) else [0]
+        if len(new := np.setdiff1d(wanted, self._columns, assume_unique=True)):
+            self._held, products = None, all_products(self._X, self._space.train[new])
+            self._products = np.hstack([self._products, products])
+            self._columns = np.concatenate([self._columns, new])
+        places, model = np.empty(len(self._space.norms), np.int32), copy(model)
+        places[self._columns] = np.arange(width := len(self._columns))
+        model.support_, model.shape_fit_ = places[model.support_], (width, width)
+        model.n_features_in_ = width
+        return model
+
+    def _kernel(self, shape: Shape) -> Array:
         if shape.kind == "linear":
             return self._products
-        if self._held != shape:
-            left, right = self._norms
-            for block in _cached_blocks(self._kernel):
-                argument = shape.argument(self._products[block], left[block], right)
-                self._kernel[block] = shape.values(argument)
-            self._held = shape
-        return self._kernel
+        if self._held is None or self._held[0] != shape:
+            kernel = self._held[1] if self._held else np.empty_like(self._products)
+            right = self._space.norms[self._columns]
+            for block in _cached_blocks(kernel):
+                argument = shape.argument(self._products[block], self._norms[block], right)
+                kernel[block] = shape.values(argument)
+            self._held = shape, kernel
+        return self._held[1]
