@@ -1,6 +1,7 @@
 """Kernel machines: inner products shared across kernels, and a kernel across the penalties."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from numbers import Real
 from typing import ClassVar
@@ -12,6 +13,7 @@ from sklearn.svm import SVR
 
 from cvkit.shortcuts.base import (
     Declined,
+    Shared,
     Shortcut,
     Step,
     Submodels,
@@ -27,7 +29,7 @@ from cvkit.shortcuts.parameters import Parameters
 from cvkit.shortcuts.self_check import N_ROWS, Example, agrees
 from cvkit.utils.identity import class_of
 from cvkit.utils.memory import cells
-from cvkit.utils.types import Data
+from cvkit.utils.types import Data, Estimator
 
 RIDGE_KERNELS = ("rbf", "linear", "poly", "polynomial")
 LIBSVM_KERNELS = ("rbf", "linear", "poly", "sigmoid")
@@ -35,6 +37,9 @@ LIBSVM = "cache_size kernel max_iter shrinking tol verbose"
 FEW_ROWS = 500
 CURVE_COST = {"rbf": 10, "sigmoid": 27}
 """Nanoseconds for libsvm's exp or tanh."""
+NO_PROBABILITIES = (None, False, "deprecated")
+DISTINCT = 1.01
+"""Bounds that are closer than this ratio might round to the same."""
 MOST_CONDITION = 1e9
 MOST_ROUNDING = 1e-12
 """In the RBF kernel's exponent. Beyond it the result depends on the order of the arithmetic."""
@@ -108,14 +113,52 @@ def _fit_kernel(
         for member, step in steps.items()
         if space.ridge and np.min(step["alpha"]) * MOST_CONDITION < size
     }
-    for member in sorted(steps.keys() - singular):
+
+    def fit(member: int) -> Estimator:
         model = steps[member].build(kernel="precomputed")
         with config_context(assume_finite=True), steps[member].checked_once():
             model.fit(kernel, data.target.original, **data.params)
-        on = partial(space.responder, model, shape)
-        yield Submodels([member], methods_of(model), on, getattr(model, "classes_", None))
+        return model
+
+    for run in _rising_in_c({i: step for i, step in steps.items() if i not in singular}):
+        model = None
+        while run:
+            earlier, model = model, fit(run[0])
+            count = len(run) if earlier is not None and _same_path(earlier, model) else 1
+            on, classes = partial(space.responder, model, shape), getattr(model, "classes_", None)
+            facts = [(Shared.NOT_REACHED, "C")] * (count > 1)
+            models = Submodels(run[:1], methods_of(model), on, classes, facts=facts)
+            yield replace(models.repeated(np.array([count])), members=run[:count])
+            run = run[count:]
     if singular:
         raise Declined("the kernel is too nearly singular at that alpha")
+
+
+def _rising_in_c(steps: Mapping[int, Step]) -> list[list[int]]:
+    """Runs of the members that differ only in C. Probabilities come from further, hidden fits."""
+
+    def key(member: int, step: Step) -> Hashable:
+        plain = step.valid and not _is_ridge(step) and step["probability"] in NO_PROBABILITIES
+        return (repr(step["class_weight"]), step["epsilon"]) if plain else member
+
+    runs: dict[Hashable, list[int]] = {}
+    for member, step in steps.items():
+        runs.setdefault(key(member, step), []).append(member)
+    return [
+        sorted(run, key=lambda member: float(steps[member]["C"])) if len(run) > 1 else run
+        for run in runs.values()
+    ]
+
+
+def _same_path(smaller: Estimator, larger: Estimator) -> bool:
+    """Whether neither fit was ever held back by its C, so that any larger C gives the same.
+
+    One fit cannot tell: a coefficient may touch its bound on the way and leave it again, after
+    which libsvm stops at another point.
+    """
+    names = "n_iter_", "support_", "dual_coef_", "intercept_"
+    same = (np.array_equal(getattr(smaller, name), getattr(larger, name)) for name in names)
+    return float(smaller.C) * DISTINCT <= float(larger.C) and all(same)
 
 
 def _pays(group: Sequence[Step], n_shapes: int, X: Data, data: TrainingData) -> bool:

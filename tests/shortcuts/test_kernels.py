@@ -67,6 +67,31 @@ def test_equal_rows_stay_tied(kernel):
     assert_shared(SVC(kernel=kernel), {"C": [0.1, 1]}, rows, Y[:118] % 2, scoring="roc_auc")
 
 
+def margins(y, scores):
+    return np.mean(scores * (2 * y - 1))
+
+
+@pytest.mark.parametrize("kernel", ["linear", "poly", "rbf"])
+def test_one_fit_serves_the_values_of_c_that_it_never_reaches(kernel):
+    grid = {"C": [1e6, 0.01, 1e3, 1e5, 1e4], "class_weight": [None, {0: 3}]}
+    scoring = make_scorer(margins, response_method="decision_function")
+    y = (X[:, 0] > 0).astype(int)  # separable
+    tuner = assert_matches_grid_search(SVC(kernel=kernel), grid, X, y, cv=2, scoring=scoring)
+    assert tuner.n_fits_ == 2 * 2 * 3
+
+
+def test_a_bound_that_is_touched_only_on_the_way_still_counts():
+    rows, y = make_classification(80, 10, n_informative=5, class_sep=2, flip_y=0, random_state=56)
+    bounded, free = (SVC(kernel="poly", C=C).fit(rows, y) for C in (128, 1e4))
+    assert abs(bounded.dual_coef_).max() < bounded.C
+    assert not np.allclose(bounded.decision_function(rows), free.decision_function(rows))
+    options = {"scoring": make_scorer(margins, response_method="decision_function")}
+    options["cv"] = [(np.arange(80), np.arange(80, 160))]
+    assert_matches_grid_search(
+        free, {"C": [128, 1e4]}, np.tile(rows, (2, 1)), np.tile(y, 2), **options
+    )
+
+
 def halfway_rows():
     """Rows whose inner products lie within rounding of halfway between two float32 numbers."""
     rotation = np.linalg.qr(np.random.default_rng(0).normal(size=(70, 70)))[0]
