@@ -1,7 +1,8 @@
 """Logistic regression by L-BFGS, always from a cold start: a warm one changes the scores."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from math import ceil
 from typing import Any, ClassVar
 
 import numpy as np
@@ -34,6 +35,8 @@ LARGE = 250_000
 """From this many entries on, reading X is what a gradient costs."""
 QUICK = 25
 """Iterations within which a different rounding has not yet grown into a different fit."""
+MOST_SLOTS = 24
+"""Runs that share a matrix product. More gain little, and a finished run's slot still costs."""
 METHODS = ("codes", "decision_function", "predict_proba", "predict_log_proba")
 
 
@@ -95,6 +98,9 @@ class Objective:
         return (point[..., :-1], point[..., -1]) if self.intercept else (point, 0.0)
 
     def at(self, point: Array, penalty: float) -> tuple[float, Array]:
+        return self._finish(*self._terms(point), penalty)
+
+    def _terms(self, point: Array) -> tuple[float, Any, Array, Array]:
         weights, intercept = self.unpack(point)
         scores = self.X @ weights.T
         if self.intercept:
@@ -102,31 +108,34 @@ class Objective:
         loss, slopes = self._loss(scores)
         slopes /= self.total
         product = self._transposed @ slopes if self.n_scores == 1 else slopes.T @ self.X
-        return self._finish(loss, self._summed(slopes), product, weights, penalty)
+        return loss, self._summed(slopes), product, weights
 
-    def at_all(self, points: Sequence[Array], penalties: Sequence[float]) -> list[Any]:
-        """The same for many points, with one pass over X for the scores and one back.
+    def at_all(self, points: Mapping[int, tuple[Array, float]], n_slots: int) -> list[Any]:
+        """The same for many points and penalties, with one pass over X for the scores and one back.
 
-        All runs start at the same point, and take the same first step.
+        A matrix product rounds each row by its place and by the shape, so each point has a slot.
         """
-        parts = {point.tobytes(): self.unpack(point) for point in points}
-        scores = np.vstack([weights for weights, _ in parts.values()]) @ self._transposed
-        scores, sums = scores.reshape(len(parts), self.n_scores, -1), []
-        for own, (_, intercept) in zip(scores, parts.values(), strict=True):
-            raw = own[0] if self.n_scores == 1 else own.T
+        parts = {slot: self.unpack(point) for slot, (point, _) in points.items()}
+        stacked = np.zeros((n_slots, self.n_scores, self.n_features))
+        for slot, (weights, _) in parts.items():
+            stacked[slot] = weights
+        flat = stacked.reshape(-1, self.n_features) @ self._transposed
+        scores, sums = flat.reshape(n_slots, self.n_scores, -1), {}
+        for slot, (_, intercept) in parts.items():
+            raw = scores[slot, 0] if self.n_scores == 1 else scores[slot].T
             loss, slopes = self._loss(np.add(raw, intercept, order="C"))
             np.divide(slopes, self.total, out=raw)
-            sums.append((loss, raw.sum(axis=0)))
-        products = np.split(scores.reshape(-1, len(self.y)) @ self.X, len(parts))
-        found = {
-            key: (*summed, product.reshape(weights.shape), weights)
-            for (key, (weights, _)), summed, product in zip(
-                parts.items(), sums, products, strict=True
-            )
-        }
+            sums[slot] = loss, raw.sum(axis=0)
+        products = (flat @ self.X).reshape(stacked.shape)
         return [
-            self._finish(*found[x.tobytes()], p) for x, p in zip(points, penalties, strict=True)
+            self._finish(*sums[slot], products[slot].reshape(w.shape), w, points[slot][1])
+            for slot, (w, _) in parts.items()
         ]
+
+    def at_each(self, point: Array, penalties: Iterable[float]) -> list[Any]:
+        """The same for many penalties at one point."""
+        terms = self._terms(point)
+        return [self._finish(*terms, penalty) for penalty in penalties]
 
     def _summed(self, slopes: Array) -> Any:
         """The intercept's slope. Down a few columns, einsum adds as `sum` does, but faster."""
@@ -166,7 +175,8 @@ def _fit(steps: Sequence[Step], data: TrainingData) -> Iterator[Submodels]:
         X, labels.astype(float), weight, len(classes), bool(first["fit_intercept"])
     )
     wanted = [(_penalty(step, objective.total), int(step["max_iter"])) for step in steps]
-    runs = _solve(objective, wanted, float(first["tol"]), len(data.peers) > 2)
+    peers = sorted({_penalty(step, objective.total) for step in data.peers})
+    runs = _solve(objective, wanted, float(first["tol"]), peers)
     fits = [objective.unpack(runs[penalty].after(limit)) for penalty, limit in wanted]
     for penalty, limit in wanted:
         if limit <= runs[penalty].iterations or not runs[penalty].converged:
@@ -190,18 +200,19 @@ def _penalty(step: Step, total: float) -> float:
 
 
 def _solve(
-    objective: Objective, wanted: Sequence[tuple[float, int]], tol: float, together: bool
+    objective: Objective, wanted: Sequence[tuple[float, int]], tol: float, peers: Sequence[float]
 ) -> dict[float, Lbfgs]:
     """A run for each penalty. On large data, those that end quickly are made together."""
     limits: dict[float, set[int]] = {}
     for penalty, limit in wanted:
         limits.setdefault(penalty, set()).add(limit)
     runs: dict[float, Lbfgs] = {}
-    if together and not issparse(objective.X) and objective.X.size >= LARGE:
+    if len(peers) > 2 and not issparse(objective.X) and objective.X.size >= LARGE:
         width = objective.n_scores * len(objective.y) // 4 + 25 * objective.size
-        for block in blocks(len(limits), width):
-            started = {p: Lbfgs(objective.size, tol, limits[p]) for p in list(limits)[block]}
-            runs |= _solve_together(objective, started)
+        for block in blocks(len(peers), width):
+            for slots in np.array_split(peers[block], ceil(len(peers[block]) / MOST_SLOTS)):
+                started = {p: Lbfgs(objective.size, tol, limits[p]) for p in slots if p in limits}
+                runs |= _solve_together(objective, started, slots.tolist())
     for penalty in [one for one in limits if one not in runs]:
         runs[penalty] = run = Lbfgs(objective.size, tol, limits[penalty])
         while run.needs_value():
@@ -209,11 +220,17 @@ def _solve(
     return runs
 
 
-def _solve_together(objective: Objective, runs: dict[float, Lbfgs]) -> dict[float, Lbfgs]:
-    """Those of the runs that end quickly."""
-    active = runs
+def _solve_together(
+    objective: Objective, runs: dict[float, Lbfgs], slots: list[float]
+) -> dict[float, Lbfgs]:
+    """Those of the runs that end quickly. None depends on which of the others are present."""
+    active, turn = runs, 0
     while active := {p: r for p, r in active.items() if r.needs_value() and r.iterations < QUICK}:
-        values = objective.at_all([run.point for run in active.values()], list(active))
+        if (turn := turn + 1) <= 2:  # all start at the same point, and take the same first step
+            values = objective.at_each(next(iter(active.values())).point, active)
+        else:
+            points = {slots.index(p): (run.point, p) for p, run in active.items()}
+            values = objective.at_all(points, len(slots))
         for run, value in zip(active.values(), values, strict=True):
             run.tell(*value)
     return {penalty: run for penalty, run in runs.items() if run.iterations < QUICK}
