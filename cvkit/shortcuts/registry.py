@@ -7,12 +7,13 @@ from cvkit.shortcuts.bayes import Bayes
 from cvkit.shortcuts.boosting import Boosting
 from cvkit.shortcuts.catboost import CatBoost
 from cvkit.shortcuts.ensembles import Ensembles
-from cvkit.shortcuts.iterations import Iterations, Networks
+from cvkit.shortcuts.iterations import Iterations
 from cvkit.shortcuts.kernels import Kernels
 from cvkit.shortcuts.lasso import Lasso
 from cvkit.shortcuts.linear import Linear
 from cvkit.shortcuts.logistic import Logistic
 from cvkit.shortcuts.neighbours import Neighbours
+from cvkit.shortcuts.networks import Networks
 from cvkit.shortcuts.ordinary import ORDINARY
 from cvkit.shortcuts.pca import Components
 from cvkit.shortcuts.trees import Forests, Trees

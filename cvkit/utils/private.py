@@ -3,7 +3,8 @@
 What only a shortcut needs is imported where it is used, so that its loss costs only that shortcut.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from copy import deepcopy
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -145,19 +146,65 @@ def bootstrap_of(
     )
 
 
-def keep_epochs(network: Estimator, epochs: Collection[int]) -> dict[int, Any]:
-    """A dict that fitting will fill with the coefficients and intercepts after those epochs."""
-    kept, after_epoch = {}, network._update_no_improvement_count
+@contextmanager
+def replace_training(
+    network: Estimator, train: Callable[[Data, Array, Array | None], None]
+) -> Iterator[None]:
+    """Have `fit` check the data and draw the first weights, and then call `train`."""
+    network._fit_stochastic = lambda X, y, weight, *_: train(X, y, weight)
+    try:
+        yield
+    finally:
+        del network._fit_stochastic
 
-    def record(*arguments: Any) -> None:
-        after_epoch(*arguments)
-        if network.n_iter_ in epochs and network.early_stopping:
-            kept[network.n_iter_] = deepcopy((network._best_coefs, network._best_intercepts))
-        elif network.n_iter_ in epochs:
-            kept[network.n_iter_] = deepcopy((network.coefs_, network.intercepts_))
 
-    network._update_no_improvement_count = record
-    return kept
+class NetworkParts:
+    """The functions, optimiser and stopping rule of a network whose weights lie in `point`."""
+
+    def __init__(self, network: Estimator, point: Array) -> None:
+        from sklearn.neural_network import _base, _stochastic_optimizers
+
+        self._network, self._point, self.random = network, point, network._random_state
+        self.activate = _base.ACTIVATIONS[network.activation]
+        self.activate_last = _base.ACTIVATIONS[network.out_activation_]
+        self.apply_derivative = _base.DERIVATIVES[network.activation]
+        binary = network.out_activation_ == "logistic"
+        self.loss = _base.LOSS_FUNCTIONS["binary_log_loss" if binary else network.loss]
+        if network.solver == "sgd":
+            kind = _stochastic_optimizers.SGDOptimizer
+            names = ["learning_rate", "momentum", "nesterovs_momentum", "power_t"]
+        else:
+            kind, names = _stochastic_optimizers.AdamOptimizer, ["beta_1", "beta_2", "epsilon"]
+        settings = (getattr(network, name) for name in names)
+        self._optimizer = kind([point], network.learning_rate_init, *settings)
+
+    def descend(self, gradient: Array) -> None:
+        self._optimizer.update_params([self._point], [gradient])
+
+    def end_epoch(
+        self, loss: float, n_rows: int, X: Data = None, y: Any = None, weight: Any = None
+    ) -> bool:
+        """Whether it has stalled, as judged by its loss or else on the rows that were held out."""
+        network = self._network
+        if y is not None and is_classifier(network):
+            y = network._label_binarizer.inverse_transform(y)
+        network.t_ += n_rows
+        network.loss_curve_.append(loss)
+        network._update_no_improvement_count(network.early_stopping, X, y, weight)
+        self._optimizer.iteration_ends(network.t_)
+        return bool(network._no_improvement_count > network.n_iter_no_change)
+
+    def slow_down(self) -> bool:
+        """Lower the rate after a stall. False if the run is over instead."""
+        self._network._no_improvement_count = 0
+        return not self._optimizer.trigger_stopping("", False)
+
+    def weights(self) -> Any:
+        """The coefficients and intercepts of a fit that ends now."""
+        network = self._network
+        if network.early_stopping:
+            return network._best_coefs, network._best_intercepts
+        return deepcopy((network.coefs_, network.intercepts_))
 
 
 def logistic_loss(

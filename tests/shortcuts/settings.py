@@ -133,7 +133,6 @@ BY_CLASS = {
     "Logistic": {"penalty": "l2", "solver": "lbfgs"},
     "MLP": {
         "early_stopping": {"early_stopping": True, "validation_fraction": 0.3},
-        "learning_rate": {"learning_rate": "adaptive", "solver": "sgd"},
         "solver": "sgd",
     },
     "MLPRegressor": {"loss": "squared_error"},
@@ -175,6 +174,7 @@ BY_CLASS = {
 
 
 VARIED_BY_CLASS = {
+    "MLP": {"learning_rate": ["constant", "adaptive", "invscaling"]},
     "XGB": {
         **{name: [0.5, 1.0] for name in ("subsample", "colsample_bytree", "colsample_bylevel")},
         **{name: [0.3, 0.8] for name in ("colsample_bynode", "learning_rate", "eta")},
