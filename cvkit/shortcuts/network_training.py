@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import is_classifier
 from sklearn.model_selection import train_test_split
 
@@ -13,6 +14,8 @@ from cvkit.utils.private import NetworkParts
 from cvkit.utils.types import Array, Data, Estimator
 
 USUAL_BATCH = 200
+PIECE = 8192
+"""So many weights are updated at a time, which keeps the temporaries in the processor's cache."""
 
 
 class Training:
@@ -26,8 +29,9 @@ class Training:
             raise Declined("with weights, it mixes single and double precision")
         network.coefs_, network.intercepts_ = _views(self._point, layers)
         self._slopes = _views(self._gradient, layers)
-        self._penalised = slice(sum(layer.size for layer in network.coefs_))
-        self.parts = NetworkParts(network, self._point)
+        n_coefs = sum(layer.size for layer in network.coefs_)
+        self._penalised = _pieces(self._gradient[:n_coefs]), _pieces(self._point[:n_coefs])
+        self.parts = NetworkParts(network, _pieces(self._point), _pieces(self._gradient))
         self._rows: list[Any] = [X, y] if weight is None else [X, y, weight]
         self._held_out: list[Any] = []
         if network.early_stopping:
@@ -55,7 +59,7 @@ class Training:
             for batch in batches:
                 rows = order[batch] if network.shuffle else batch
                 total += self._differentiate(*(a[rows] for a in self._rows)) * len(order[batch])
-                parts.descend(self._gradient)
+                parts.descend()
             stalled = parts.end_epoch(total / n_rows, n_rows, *self._held_out)
             yield stalled
             if stalled and not parts.slow_down():
@@ -77,7 +81,10 @@ class Training:
         if weight is not None:
             errors *= weight[:, None]
         for layer, inputs in reversed(list(enumerate(outputs))):
-            self._slopes[0][layer][:] = inputs.T @ errors
+            if issparse(inputs):
+                self._slopes[0][layer][:] = inputs.T @ errors
+            else:
+                np.matmul(inputs.T, errors, out=self._slopes[0][layer])
             np.add.reduce(errors, out=self._slopes[1][layer])
             if layer:
                 errors = errors @ network.coefs_[layer].T
@@ -85,9 +92,14 @@ class Training:
                     errors *= inputs != 0
                 else:
                     parts.apply_derivative(inputs, errors)
-        self._gradient[self._penalised] += network.alpha * self._point[self._penalised]
+        for slopes, coefs in zip(*self._penalised, strict=True):
+            slopes += network.alpha * coefs
         self._gradient /= total
         return loss
+
+
+def _pieces(flat: Array) -> list[Array]:
+    return [flat[start : start + PIECE] for start in range(0, len(flat), PIECE)]
 
 
 def _views(flat: Array, layers: list[Array]) -> tuple[list[Array], list[Array]]:

@@ -161,10 +161,10 @@ def replace_training(
 class NetworkParts:
     """The functions, optimiser and stopping rule of a network whose weights lie in `point`."""
 
-    def __init__(self, network: Estimator, point: Array) -> None:
+    def __init__(self, network: Estimator, point: list[Array], gradient: list[Array]) -> None:
         from sklearn.neural_network import _base, _stochastic_optimizers
 
-        self._network, self._point, self.random = network, point, network._random_state
+        self._network, self._arrays, self.random = network, (point, gradient), network._random_state
         self.activate = _base.ACTIVATIONS[network.activation]
         self.activate_last = _base.ACTIVATIONS[network.out_activation_]
         self.apply_derivative = _base.DERIVATIVES[network.activation]
@@ -176,10 +176,10 @@ class NetworkParts:
         else:
             kind, names = _stochastic_optimizers.AdamOptimizer, ["beta_1", "beta_2", "epsilon"]
         settings = (getattr(network, name) for name in names)
-        self._optimizer = kind([point], network.learning_rate_init, *settings)
+        self._optimizer = kind(point, network.learning_rate_init, *settings)
 
-    def descend(self, gradient: Array) -> None:
-        self._optimizer.update_params([self._point], [gradient])
+    def descend(self) -> None:
+        self._optimizer.update_params(*self._arrays)
 
     def end_epoch(
         self, loss: float, n_rows: int, X: Data = None, y: Any = None, weight: Any = None

@@ -23,6 +23,7 @@ WEIGHTS = {"sample_weight": np.random.default_rng(0).random(len(Y))}
     ("rows", "y", "settings", "params"),
     [
         (X, Y, {}, {}),
+        (X, Y, {"hidden_layer_sizes": (95, 90)}, {}),
         (X, Y % 2, {"activation": "logistic", "batch_size": 16}, WEIGHTS),
         (X, Y, {"early_stopping": True, "batch_size": 16}, WEIGHTS),
         (X, np.column_stack([Y == 0, Y > 0, Y < 2]), {"early_stopping": True}, {}),
@@ -35,7 +36,7 @@ WEIGHTS = {"sample_weight": np.random.default_rng(0).random(len(Y))}
 )
 def test_one_run_serves_constant_and_adaptive_rates(solver, rows, y, settings, params):
     kind, scoring = (MLPRegressor, "r2") if y.dtype == float else (MLPClassifier, "neg_log_loss")
-    model = kind(hidden_layer_sizes=(6, 5), solver=solver, **SETTINGS | settings)
+    model = kind(solver=solver, **{"hidden_layer_sizes": (6, 5)} | SETTINGS | settings)
     options = {"cv": 2, "scoring": scoring, "params": params, "refit": False}
     tolerance = 1e-12 if rows.dtype == float else 1e-6
     tuner = assert_matches_grid_search(model, GRID, rows, y, tolerance=tolerance, **options)
