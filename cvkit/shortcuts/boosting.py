@@ -1,7 +1,6 @@
 """Gradient boosting: the first m stages of a model are the model of m stages."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Set
-from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import Any, ClassVar
@@ -17,10 +16,10 @@ from cvkit.shortcuts.base import (
     is_count,
     methods_of,
 )
-from cvkit.shortcuts.ordinary import answered_by
 from cvkit.shortcuts.parameters import Parameters, both_kinds
 from cvkit.utils.identity import class_of
 from cvkit.utils.types import Array, Data
+from cvkit.utils.validation import is_number
 
 FAMILIES = {
     "sklearn.GradientBoosting": Parameters(
@@ -37,19 +36,6 @@ FAMILIES = {
         "monotonic_cst n_iter_no_change quantile random_state scoring tol validation_fraction "
         "verbose warm_start",
     ),
-    "lightgbm.LGBM": Parameters(
-        varies="n_estimators",
-        fixed="boosting_type class_weight colsample_bytree importance_type learning_rate n_jobs "
-        "max_depth min_child_samples min_child_weight min_split_gain num_leaves objective "
-        "random_state reg_alpha reg_lambda subsample subsample_for_bin subsample_freq "
-        # The rest are not in its signature: it passes them on to the booster.
-        "alpha bagging_fraction bagging_freq bagging_seed boost_from_average cat_l2 cat_smooth "
-        "colsample_bynode data_sample_strategy deterministic extra_trees feature_fraction "
-        "feature_fraction_seed force_col_wise force_row_wise is_unbalance lambda_l1 lambda_l2 "
-        "max_bin max_delta_step metric min_data_in_bin min_data_in_leaf min_gain_to_split "
-        "min_sum_hessian_in_leaf monotone_constraints num_threads path_smooth scale_pos_weight "
-        "seed tweedie_variance_power verbose verbosity",
-    ),
 }
 FIT_KEYWORDS = {
     *("sample_weight", "base_margin", "init_score", "categorical_feature", "feature_name"),
@@ -61,15 +47,11 @@ REVISED = "its later stages change the earlier ones"
 
 
 class Boosting(Shortcut):
-    """LightGBM is never imported here."""
-
     types: ClassVar = both_kinds(FAMILIES)
     shares = "the longest model, whose first stages are each shorter one"
 
     def refusal(self, step: Step) -> str | None:
-        if not is_count(self._length(step)):
-            return NO_LENGTH
-        return None if step["boosting_type"] in (None, "gbdt", "gbrt", "goss") else REVISED
+        return None if is_count(self._length(step)) else NO_LENGTH
 
     def _length(self, step: Step) -> Any:
         return step[self.types[class_of(step.template)].varies[0]]
@@ -78,11 +60,6 @@ class Boosting(Shortcut):
         check_keywords(data, FIT_KEYWORDS)
         members, lengths = range(len(steps)), [int(self._length(step)) for step in steps]
         longest = steps[int(np.argmax(lengths))]
-        if class_of(longest.template).startswith("lightgbm."):
-            model, kept = _fit_lightgbm(longest, data)
-            stages = {member: kept[lengths[member] - 1] for member in members}
-            yield answered_by(model, stages, longest, data, keyword="num_iteration")
-            return
         with longest.checked_once():  # each of its trees would check them
             model = data.fit(longest)
 
@@ -98,6 +75,12 @@ class Boosting(Shortcut):
 def check_keywords(data: TrainingData, known: Set[str]) -> None:
     if others := data.params.keys() - known:
         raise Declined(f"it has the fit parameter {min(others)}")
+
+
+def setting_of(step: Step, names: str) -> tuple[Any, ...]:
+    """Equal for the steps of a group that one booster serves."""
+    values = (step[name] for name in names.split())
+    return tuple((type(v), v) if is_number(v) or isinstance(v, str) else id(v) for v in values)
 
 
 def runs_of(keys: Sequence[Hashable], lengths: Sequence[int]) -> list[list[int]]:
@@ -120,16 +103,6 @@ def fit_each(
             errors.append(error)
     if errors:
         raise errors[0]
-
-
-def _fit_lightgbm(step: Step, data: TrainingData) -> tuple[Any, list[int]]:
-    """The model, and how many stages it had after each round.
-
-    LightGBM discards a round that finds no split. Under sampling, later rounds add stages again.
-    """
-    kept: list[int] = []
-    callbacks = [lambda state: kept.append(state.model.current_iteration())]
-    return replace(data, params={**data.params, "callbacks": callbacks}).fit(step), kept
 
 
 def _staged(stages: Iterator[Array], lengths: list[int], method: str) -> list[Any]:

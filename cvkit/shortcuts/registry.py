@@ -10,6 +10,7 @@ from cvkit.shortcuts.ensembles import Ensembles
 from cvkit.shortcuts.iterations import Iterations
 from cvkit.shortcuts.kernels import Kernels
 from cvkit.shortcuts.lasso import Lasso
+from cvkit.shortcuts.lightgbm import LightGBM
 from cvkit.shortcuts.linear import Linear
 from cvkit.shortcuts.logistic import Logistic
 from cvkit.shortcuts.neighbours import Neighbours
@@ -31,6 +32,7 @@ SHORTCUTS: tuple[Shortcut, ...] = (
     Trees(),
     Ensembles(),
     Boosting(),
+    LightGBM(),
     XGBoost(),
     CatBoost(),
     Networks(),

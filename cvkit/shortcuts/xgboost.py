@@ -24,11 +24,11 @@ from cvkit.shortcuts.boosting import (
     check_keywords,
     fit_each,
     runs_of,
+    setting_of,
 )
 from cvkit.shortcuts.ordinary import answered_by
 from cvkit.shortcuts.parameters import Parameters, both_kinds
 from cvkit.utils.types import Array, Data
-from cvkit.utils.validation import is_number
 
 PER_BOOSTER = (
     "alpha colsample_bylevel colsample_bynode colsample_bytree eta gamma grow_policy lambda "
@@ -57,7 +57,7 @@ class XGBoost(Shortcut):
     shares = "the longest model of each setting, and for `hist` the binned rows"
 
     def part(self, step: Step) -> Hashable:
-        return setting_of(step)
+        return setting_of(step, PER_BOOSTER)
 
     def refusal(self, step: Step) -> str | None:
         if not (step["n_estimators"] is None or is_count(step["n_estimators"])):
@@ -67,11 +67,11 @@ class XGBoost(Shortcut):
     def fit(self, steps: Sequence[Step], data: TrainingData) -> Iterator[Submodels]:
         check_keywords(data, FIT_KEYWORDS)
         lengths = [int(s["n_estimators"] or s.build().get_num_boosting_rounds()) for s in steps]
-        runs = runs_of([setting_of(step) for step in steps], lengths)
+        runs = runs_of([self.part(step) for step in steps], lengths)
         try:
             binned = _Binned(steps[0], data)
         except Declined:
-            if len(set(map(setting_of, data.peers))) == len(data.peers):
+            if len(set(map(self.part, data.peers))) == len(data.peers):
                 raise
             binned = None
 
@@ -83,12 +83,6 @@ class XGBoost(Shortcut):
             return answered_by(data.fit(longest), ranges, longest, data, keyword="iteration_range")
 
         return fit_each(runs, fit)
-
-
-def setting_of(step: Step) -> tuple[Any, ...]:
-    """Equal for the steps of a group that one booster serves."""
-    values = (step[name] for name in PER_BOOSTER.split())
-    return tuple((type(v), v) if is_number(v) or isinstance(v, str) else id(v) for v in values)
 
 
 class _Binned:

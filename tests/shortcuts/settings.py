@@ -174,6 +174,13 @@ BY_CLASS = {
 
 
 VARIED_BY_CLASS = {
+    "LGB": {
+        **{name: [0.5, 1.0] for name in ("subsample", "colsample_bytree", "learning_rate")},
+        **{name: [0, 2] for name in ("reg_alpha", "reg_lambda", "min_split_gain")},
+        **{name: [2, 4] for name in ("max_depth", "num_leaves")},
+        "min_child_weight": [1e-3, 2],
+        "subsample_freq": [0, 1],
+    },
     "MLP": {"learning_rate": ["constant", "adaptive", "invscaling"]},
     "XGB": {
         **{name: [0.5, 1.0] for name in ("subsample", "colsample_bytree", "colsample_bylevel")},

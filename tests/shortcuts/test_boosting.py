@@ -2,6 +2,7 @@
 
 import zlib
 
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
@@ -137,6 +138,37 @@ def test_an_invalid_setting_fails_alone():
 def test_xgboost_still_refuses_classes_that_do_not_start_at_zero():
     with pytest.raises(ValueError, match="Invalid classes"):
         CVTuner(xgb(TWO), SETTINGS, cv=2, error_score="raise", refit=False).fit(X, THREE + 1)
+
+
+@pytest.mark.parametrize(
+    ("X", "y", "settings", "params"),
+    [
+        (X, Y, {"objective": "poisson"}, {"init_score": X[:, 1]}),
+        (X, np.array(["no", "yes"])[TWO], {"class_weight": "balanced"}, {"sample_weight": WEIGHTS}),
+        (X, TWO, {"objective": "cross_entropy"}, {}),
+        (GAPS, THREE + 1, {"random_state": np.random.RandomState(0), "max_bin": 9}, {}),
+        (sparse.csr_array(X.round()), TWO, {"feature_fraction": 0.6}, {}),
+        (X.astype(object), Y, {}, {}),
+        (FRAME, THREE, {"min_data_in_leaf": 4}, {}),
+        (abs(X).round(), Y, {}, {"categorical_feature": [1]}),
+    ],
+)
+@pytest.mark.filterwarnings("ignore")
+def test_lightgbm_bins_each_split_once(monkeypatch, X, y, settings, params):
+    built, init = [], lightgbm.Dataset.__init__
+    monkeypatch.setattr(
+        lightgbm.Dataset, "__init__", lambda *given, **named: built.append(init(*given, **named))
+    )
+    kind = lightgbm.LGBMRegressor if y.dtype.kind == "f" else lightgbm.LGBMClassifier
+    model = kind(n_jobs=1, verbose=-1, min_child_samples=3, subsample_freq=1, **settings)
+    grid = SETTINGS | {"subsample": [0.4, 1], "colsample_bytree": [0.5, 1]}
+    tuner = search(model, grid, X, abs(y) if y is Y else y, params=params)
+    assert (tuner.n_fits_, len(built)) == (16, 32 + 2)
+
+
+def test_lightgbm_shares_only_rounds_under_an_objective_of_the_users():
+    model = lightgbm.LGBMRegressor(objective=lambda y, p: (p - y, np.ones(len(y))), verbose=-1)
+    assert search(model.set_params(n_jobs=1), SETTINGS, X, Y).n_fits_ == 4
 
 
 def cat(y, **settings):
