@@ -121,7 +121,7 @@ def _fit_kernel(
         return model
 
     for run in _rising_in_c({i: step for i, step in steps.items() if i not in singular}):
-        model = None
+        model: Estimator | None = None
         while run:
             earlier, model = model, fit(run[0])
             count = len(run) if earlier is not None and _same_path(earlier, model) else 1

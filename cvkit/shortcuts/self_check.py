@@ -20,7 +20,8 @@ N_ROWS = 30
 
 def _uneven_rows() -> Array:
     """Unequal scales keep a solver from converging, so that another rounding grows and shows."""
-    return np.random.default_rng(0).normal(3, size=(N_ROWS, 4)) * np.array([1, 10, 100, 1000])
+    rows = np.random.default_rng(0).normal(3, size=(N_ROWS, 4))
+    return np.asarray(rows * [1, 10, 100, 1000])
 
 
 @dataclass(frozen=True)
