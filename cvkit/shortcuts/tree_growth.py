@@ -53,6 +53,7 @@ class Grower:
             self._n_drawn, self._weight, self._chances = bootstrap_of(checked, self._weight)
         self._random = check_random_state(step.build().random_state)
         self._seeds: list[int] = []
+        self._tests: dict[int, tuple[Data, Any]] = {}
         self._draws: dict[int, tuple[int, Array | None]] = {}
         self._most_kept = cells(CACHED) // len(y)
         threads = effective_n_jobs(step["n_jobs"]) if self._forest else 1
@@ -101,6 +102,11 @@ class Grower:
         return first, weight
 
     def test_rows(self, X: Data) -> Any:
+        if id(X) not in self._tests:
+            self._tests[id(X)] = X, self._check(X)  # X is held so that its id stays its own
+        return self._tests[id(X)][1]
+
+    def _check(self, X: Data) -> Any:
         allow_nan = get_tags(self.checked).input_tags.allow_nan and not issparse(X)
         finite = "allow-nan" if allow_nan else True
         X = check_array(X, dtype=np.float32, accept_sparse="csr", ensure_all_finite=finite)
