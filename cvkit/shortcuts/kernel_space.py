@@ -163,14 +163,16 @@ class _TestKernel:
     """The kernel between rows to be predicted and those training rows that some model has read."""
 
     def __init__(self, space: KernelSpace, X: Data) -> None:
-        self._X, self._space = checked(X, space.ridge), space
+        # Holding the space itself would keep its matrices until the next garbage collection.
+        self._train, self._train_norms, self._ridge = space.train, space.norms, space.ridge
+        self._X = checked(X, space.ridge)
         self._norms = row_norms(self._X, squared=True)[:, None]
         self._columns = np.arange(space.train.shape[0] if space.ridge else 0)
         self._products = _matrix_product(self._X, space.train[self._columns])
         self._held: tuple[Shape, Array] | None = None
 
     def answer(self, model: Estimator, shape: Shape, method: str) -> Any:
-        if not self._space.ridge:
+        if not self._ridge:
             model = self._reading_columns(model)
         return getattr(model, method)(self._kernel(shape))
 
@@ -181,10 +183,10 @@ class _TestKernel:
         """
         wanted = model.support_ if len(model.support_) else [0]
         if len(new := np.setdiff1d(wanted, self._columns, assume_unique=True)):
-            self._held, products = None, all_products(self._X, self._space.train[new])
+            self._held, products = None, all_products(self._X, self._train[new])
             self._products = np.hstack([self._products, products])
             self._columns = np.concatenate([self._columns, new])
-        places, model = np.empty(len(self._space.norms), np.int32), copy(model)
+        places, model = np.empty(len(self._train_norms), np.int32), copy(model)
         places[self._columns] = np.arange(width := len(self._columns))
         model.support_, model.shape_fit_ = places[model.support_], (width, width)
         model.n_features_in_ = width
@@ -195,7 +197,7 @@ class _TestKernel:
             return self._products
         if self._held is None or self._held[0] != shape:
             kernel = self._held[1] if self._held else np.empty_like(self._products)
-            right = self._space.norms[self._columns]
+            right = self._train_norms[self._columns]
             for block in _cached_blocks(kernel):
                 argument = shape.argument(self._products[block], self._norms[block], right)
                 kernel[block] = shape.values(argument)

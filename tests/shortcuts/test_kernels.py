@@ -1,5 +1,7 @@
 """Shared kernels against libsvm's own."""
 
+import gc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ from sklearn.datasets import make_classification
 from sklearn.metrics import make_scorer
 from sklearn.svm import SVC, SVR
 
+from cvkit import CVTuner
 from cvkit.shortcuts import kernel_space, kernels
 from cvkit.shortcuts.kernel_arithmetic import Shape
 from cvkit.shortcuts.kernel_space import KernelSpace
@@ -123,3 +126,13 @@ def test_other_arithmetic_than_libsvms_is_noticed(monkeypatch, crashes):
     tuner = assert_matches_grid_search(SVR(kernel="poly"), {"C": [1, 2]}, X, Y, cv=2)
     assert "rounds its kernel in another way" in prose(tuner)
     crashes.clear()
+
+
+def test_a_splits_matrices_are_freed_without_the_garbage_collector():
+    gc.collect()
+    gc.disable()
+    try:
+        CVTuner(SVC(), {"C": [1, 2]}, cv=2, refit=False).fit(X, Y)
+        assert not any(type(one) is KernelSpace for one in gc.get_objects())
+    finally:
+        gc.enable()
