@@ -7,6 +7,7 @@ from scipy.stats import t
 from sklearn.base import clone
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import get_scorer
+from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.calibration import populations as draw
 from benchmarks.calibration.designs import (
@@ -29,6 +30,7 @@ from cvkit import CVTuner, KFoldSplit, compare_models
 FALSE_DIFFERENCES, COVERAGE = 0.05, 0.93
 PAIRED, CORRECTED, DEFAULT = METHODS = "paired t", "Nadeau–Bengio", "compare_models"
 MANY, ONE = (SubsetClassifier(), {"columns": triples(100)}), (SubsetClassifier((1, 2, 3)), {})
+STUMP = DecisionTreeClassifier(max_depth=1, random_state=0), {}
 MSE = "neg_mean_squared_error"
 
 
@@ -50,6 +52,8 @@ OPEN = [
     Design("KNN, trees", draw.classes, VOTES, TREES),
     Design("KNN, naive Bayes, AUC", rare(30, 200), VOTES, BAYES, "roc_auc", folds(5)),
     Design("KNN, naive Bayes, F1", rare(30, 200), VOTES, BAYES, "f1", folds(5)),
+    Design("LDA, a stump", rare(50, 200), LDA, STUMP),
+    Design("LDA, a stump, AUC", rare(30, 100), LDA, STUMP, "roc_auc", folds(5)),
     Design("KNN, ridge, MSE", draw.plane, MEANS, RIDGE, MSE),
 ]
 HELD_BACK = [

@@ -146,12 +146,8 @@ class _Walk:
         stage = stage.declined(node, error, self.job.label)
         for branch in node.branches:
             alone = node if len(node.branches) == 1 else replace(node, branches=(branch,))
-            key = branch.candidates[0]
-            own = replace(data, validated=True) if key in context.validated else data
-            if error := (yield from self._serve(ORDINARY, alone, own, stage, served)):
+            if error := (yield from self._serve(ORDINARY, alone, data, stage, served)):
                 yield self.failed(branch.candidates, error, n_fits=1)
-            else:
-                context.validated.add(key)
 
     def _serve(
         self, shortcut: Shortcut, node: Node, data: TrainingData, stage: Stage, served: set[int]

@@ -52,8 +52,6 @@ class FitContext:
     inspect: Callable[[Any], Any] | None = None
     prepared: Mapping[int, Any] = field(default_factory=dict)
     """By a final node's key: what its shortcut computed for all splits."""
-    validated: set[int] = field(default_factory=set)
-    """The final nodes whose settings a fit in this process has shown to be valid."""
 
 
 @dataclass(frozen=True)

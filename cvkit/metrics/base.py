@@ -65,6 +65,8 @@ class Metric:
     """Whether it is relative to the spread of y in the rows scored, as R² is."""
     least_at_mean = False
     """Whether the constant that suits it best is the mean of y."""
+    one_sided = False
+    """Whether it counts one kind of error only, and so moves with each fit's threshold."""
     has_terms = False
     """Whether it can be linearised: written on each fold as ΣA / ΣB, with a term A and a term B
     for each row, such that A - metric × B is the derivative by that row's weight."""
@@ -136,6 +138,12 @@ class FoldMetric(Metric):
     ) -> tuple[Array, Array]:
         """The metric for each candidate, and its terms: (cells, candidates, terms)."""
         raise NotImplementedError
+
+
+def add_cells(values: Array) -> Array:
+    """The sum over the first axis, in order, so that any block of candidates rounds alike."""
+    # numpy adds a single column in pairs instead.
+    return np.asarray(values.cumsum(axis=0)[-1] if values[0].size == 1 else values.sum(axis=0))
 
 
 def as_terms(*terms: Array) -> Array:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cvkit.metrics.base import Cells, FoldMetric, Metric, SumMetric
+from cvkit.metrics.base import Cells, FoldMetric, Metric, SumMetric, add_cells
 from cvkit.metrics.functions import as_score
 from cvkit.metrics.regression import RSquared
 from cvkit.metrics.responses import Responses
@@ -147,7 +147,7 @@ class BoundMetric:
             if isinstance(metric, SumMetric):
                 sums, terms = metric.terms(truth, responses, cells)
                 totals = metric.totals(truth, Cells.single(cells.weight))
-                values = metric.finish(_checked(sums.sum(axis=0, keepdims=True)), totals)[0]
+                values = metric.finish(_checked(add_cells(sums)[None]), totals)[0]
                 support = metric.support(sums.sum(axis=0), totals[0])[:, None]
             else:
                 assert isinstance(metric, FoldMetric)
@@ -159,7 +159,7 @@ class BoundMetric:
             # Where a denominator is zero the score is a convention, which all rows share.
             above, below = terms[..., 0], terms[..., 1]
             below[:, ~below.any(axis=0)] = cells.weights[:, None] / cells.weight.sum()
-            above += below * (values - above.sum(axis=0) / below.sum(axis=0))
+            above += below * (values - add_cells(above) / add_cells(below))
         terms[..., ::2] *= self.info.sign
         terms *= cells.weight.sum() if self.aggregation is Aggregation.WEIGHTED else 1.0
         return Scores(self.info.sign * values[None], units, terms)
@@ -220,7 +220,7 @@ class BoundMetric:
         def score(responses: Responses) -> Scores:
             with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
                 sums = metric.sums(truth, responses, cells)
-                by_fold = sums.sum(axis=0, keepdims=True) if len(totals) == 1 else sums
+                by_fold = add_cells(sums)[None] if len(totals) == 1 else sums
                 scores = self.info.sign * metric.finish(_checked(by_fold), totals)
             if units is None:
                 return Scores(scores)

@@ -107,6 +107,9 @@ class Overlap(Confusion):
     positive: int
     zero_division: float
 
+    def __post_init__(self) -> None:
+        self.one_sided = self.average == "binary" and 0 in self.coefficients[:2]
+
     def allows_weight(self, least: float) -> bool:
         # A macro average counts a class that occurs only in weightless rows; these sums cannot.
         return least > 0 if self.average == "macro" else least >= 0

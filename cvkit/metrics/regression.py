@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cvkit.metrics.base import Cells, SumMetric, as_terms, ratio
+from cvkit.metrics.base import Cells, SumMetric, add_cells, as_terms, ratio
 from cvkit.metrics.responses import Responses
 from cvkit.metrics.target import Target
 from cvkit.utils.types import Array
@@ -68,7 +68,7 @@ class MeanError(SumMetric):
     def terms(self, truth: Target, responses: Responses, cells: Cells) -> tuple[Array, Array]:
         sums, shares = self.sums(truth, responses, cells), self.totals(truth, cells)
         total = shares.sum()
-        roots, shares = np.sqrt(sums.sum(axis=0) / total), shares / total
+        roots, shares = np.sqrt(add_cells(sums) / total), shares / total
         above = (ratio(sums, total * roots) + shares * roots).mean(axis=-1) / 2
         return sums, as_terms(above, shares[..., 0])
 

@@ -212,6 +212,7 @@ def read_scorer(
         terms = find_terms(name, keywords, target) if only_weights and least_weight >= 0 else None
         kinds = row_mean, ranking, of_classes, name in catalogue.RELATIVE
         own = ScoreFunction(function, keywords, methods, *kinds, terms)
+        own.one_sided = name in ("precision_score", "recall_score")
     return ScorerInfo(scorer, _scale(name, sign, keywords, target), own, sign, built_in=True)
 
 

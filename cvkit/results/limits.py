@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cvkit.inference.intervals import INSTABILITY, LossLimits
+from cvkit.inference.intervals import INSTABILITY, ONE_SIDED_INSTABILITY, LossLimits
 from cvkit.inference.trials import count_trials
 from cvkit.metrics.base import SumMetric
 from cvkit.metrics.functions import RowLoss
@@ -46,7 +46,8 @@ def find_limits(
     if by_unit and metric is not None and metric.of_classes:
         one_fit = len(splits) == len(candidates) == 1
         trials = max(FEWEST_TRIALS, trials * support_of(table, winner))
-        limits = replace(limits, instability=1.0 if one_fit else INSTABILITY)
+        instability = ONE_SIDED_INSTABILITY if metric.one_sided else INSTABILITY
+        limits = replace(limits, instability=1.0 if one_fit else instability)
     return replace(
         limits,
         trials=0 if scale.miss else trials,

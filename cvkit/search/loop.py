@@ -117,7 +117,6 @@ def _set_up(problem: SearchProblem, options: SearchOptions) -> tuple[FitContext,
         keep=options.keep,
         raise_errors=options.raise_errors,
         inspect=options.inspect,
-        validated=set(),
     )
     check_available(
         bytes_needed(context, splits),

@@ -145,8 +145,6 @@ class TrainingData:
     """What the shortcut's `prepare` made for all splits."""
     peers: Sequence[Step] = ()
     """The whole group. Choices of method go by it, so that they do not depend on `n_jobs`."""
-    validated: bool = False
-    """Whether an earlier fit has shown the settings to be valid."""
     offsets: Mapping[str, Any] = field(default_factory=dict)
     """Keywords that the final estimator needs in order to predict, for all rows of the data."""
     redraw: bool = False

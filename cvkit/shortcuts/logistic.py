@@ -156,6 +156,8 @@ class Objective:
 
 def _fit(steps: Sequence[Step], data: TrainingData) -> Iterator[Submodels]:
     first, weight = steps[0], weights_of(data)
+    if data.target.classes is None:
+        raise Declined("y is not one label per row")
     X = check_array(data.X, accept_sparse="csr", dtype=[float, np.float32], order="C")
     if X.dtype != float:
         raise Declined("in float32 its arithmetic differs between releases")

@@ -46,7 +46,7 @@ def test_sums_for_many_classes_stay_within_the_budget():
 def test_a_steps_input_is_freed():
     data = RNG(0).normal(size=(5000, 20))
     model = make_pipeline(*(StandardScaler() for _ in range(40)), Ridge())
-    tuner = CVTuner(model, {"ridge__alpha": [1, 2]}, cv=2, refit=False)
+    tuner = CVTuner(model, {"ridge__alpha": [1, 2]}, cv=2, refit=False, optimism=None)
     assert peak_bytes(tuner, data, data[:, 0]) < 5 * data.nbytes
 
 
