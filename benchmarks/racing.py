@@ -69,7 +69,10 @@ def workloads():
 
 
 def varied_searches(seed):
-    """Endless searches: each model on each kind of data, with 100 to 500 rows."""
+    """Endless searches: each model on each kind of data, with 100 to 500 rows.
+
+    The folds are shuffled or in row order, and the metric is a mean over rows or is not.
+    """
     rng = np.random.default_rng(seed)
     while True:
         state = {"random_state": int(rng.integers(2**31))}
@@ -97,8 +100,11 @@ def varied_searches(seed):
             *itertools.product([POLYNOMIALS], curves, [MSE]),
         ]:
             n_rows, draw = rng.integers(100, 501), int(rng.integers(2**31))
-            options = {"scoring": scoring, "cv": KFold(10, shuffle=True, random_state=draw)}
-            yield CVTuner(*model, refit=False, **options), prepared(data, scoring, n_rows, draw)
+            X_own, y = prepared(data, scoring, n_rows, draw)
+            others = ["r2"] if scoring == MSE else ["f1_macro", "roc_auc"][: 1 + (y.max() == 1)]
+            cv = 10 if rng.integers(2) else KFold(10, shuffle=True, random_state=draw)
+            metric = str(rng.choice(others)) if rng.integers(2) else scoring
+            yield CVTuner(*model, scoring=metric, cv=cv, refit=False), (X_own, y)
 
 
 def regret(full, index):

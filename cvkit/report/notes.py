@@ -37,7 +37,8 @@ def list_notes(result: SearchResult) -> Iterator[str]:
     for step in dict.fromkeys(one.step for one in result.work.sharing if is_ill_conditioned(one)):
         yield (
             f"The columns that reach {step} are nearly dependent, so its fits may be inaccurate. "
-            "Scale them: put a StandardScaler before any powers are taken, or just after."
+            "Scale them with a StandardScaler, above all if they are powers, or drop "
+            "redundant ones."
         )
     yield LEAKAGE
 
