@@ -13,7 +13,7 @@ from cvkit.report.curve import plot_curve
 from cvkit.report.display import Report
 from cvkit.report.parameters import plot_parameters
 from cvkit.report.summary import summarise
-from cvkit.results.estimates import as_columns, judge_winner, selector_of_kept
+from cvkit.results.estimates import as_columns, judge_winner, own_if_same, selector_of_kept
 from cvkit.results.predictions import Predictions
 from cvkit.results.records import Method, SearchResult, Selection
 from cvkit.results.winner import Delegate
@@ -44,7 +44,8 @@ class Fitted(Delegate):
         Parameters
         ----------
         scoring : str, callable, list or dict, optional
-            Other metrics than the search's own. They need `keep_predictions`.
+            Other metrics than the search's own. They need `keep_predictions`, and are corrected
+            by the bootstrap, also after nested CV.
 
         Returns
         -------
@@ -69,11 +70,9 @@ class Fitted(Delegate):
             ranks = self._complexity(result.candidates) if one_se else None
             selector = selector_of_kept(result, kept, models, scorer, scores, ranks)
         tables, name = kept.rescore(models, scorers), name_metric(self.estimator, None, scoring)
-        return as_columns(
-            judge_winner(
-                tables, name, result.best, selector or Method.BY_FUNCTION, result.confidence_level
-            )
-        )
+        level = result.confidence_level
+        found = judge_winner(tables, name, result.best, selector or Method.BY_FUNCTION, level)
+        return as_columns([own_if_same(one, result) for one in found])
 
     def plot(self, param: str | None = None, ax: Axes = None) -> Any:
         """Draw the metric, in its own units, against a parameter. Returns the matplotlib Axes.
@@ -112,7 +111,8 @@ class Fitted(Delegate):
         """Held-out predictions in the order of X, as `cross_val_predict` gives them.
 
         Needs `keep_predictions`. Over repeats they are averaged, and labels are put to a vote. A
-        row that was never tested has NaN, or None where labels are no numbers.
+        row that was never tested has NaN, or None where labels are no numbers. Multilabel
+        probabilities have one column for each label.
 
         Parameters
         ----------

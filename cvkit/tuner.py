@@ -205,9 +205,9 @@ class CVTuner(Fitted):
             `groups` go to the splitter and the rest to the estimator. The last step's
             `sample_weight` also weights the scores. With metadata routing on, as requested.
         """
-        problem = self._make_problem(X, y, params)
+        start, problem = perf_counter(), self._make_problem(X, y, params)
         warn_of_guesses(problem.reason)
-        self._search(problem)
+        self._search(problem, spent=perf_counter() - start)
         return self
 
     def _make_problem(
@@ -240,11 +240,13 @@ class CVTuner(Fitted):
         self._check_direction(problem)
         return problem
 
-    def _search(self, problem: SearchProblem) -> tuple[ScoreTable, Selector | None]:
+    def _search(
+        self, problem: SearchProblem, spent: float = 0.0
+    ) -> tuple[ScoreTable, Selector | None]:
         """Run, select, estimate and refit. A comparison goes on from what this returns."""
         candidates = problem.context.candidates
         ranks = self._complexity(candidates) if self.selection == "one_se" else None
-        options = self._options()
+        options = self._options(spent)
         table = run_search(problem, options, read_format_1(problem, options))
         report_failures(problem, table, depth=2)
         if None not in table.test.metrics:
@@ -276,13 +278,13 @@ class CVTuner(Fitted):
     def _n_samples(self) -> int | None:
         return DEFAULT_SAMPLES if self.n_iter is None and self.param_grid is None else self.n_iter
 
-    def _options(self) -> SearchOptions:
+    def _options(self, spent: float) -> SearchOptions:
         return SearchOptions(
             extra_sets=(Rows.TRAIN,) if self.return_train_score else (),
             keep=self.keep_predictions,
             nested=self.optimism == "nested",
             race=self.race,
-            max_time=self.max_time,
+            max_time=None if self.max_time is None else self.max_time - spent,
             raise_errors=self.error_score == "raise",
             checkpoint=self.checkpoint,
             n_jobs=self.n_jobs,

@@ -149,7 +149,8 @@ def report(only, seed):
         results = run(design, seed)
         for (deciding, metric, method), errors in results.items():
             kind = "deciding metrics" if metric == deciding else "other metrics"
-            coverage.setdefault((kind, method), []).append(errors.coverage.value)
+            if errors.width.value:  # one hold-out gives the raw score no interval
+                coverage.setdefault((kind, method), []).append(errors.coverage.value)
         widths = RELEASED_WIDTHS.get(design.name, (np.nan, np.nan))
         for deciding, before in zip(design.scoring, widths, strict=False):
             own, raw = (results[deciding, deciding, method] for method in (DEFAULT, RAW))
@@ -161,11 +162,14 @@ def report(only, seed):
                 f"{own.coverage.value:.1%}",
                 f"{own.width.value:.2f}",
             ]
-            cells += [f"{ratios[-1]:.2f}" * bool(before > 0), f"{raw.coverage.value:.1%}"]
+            cells += [
+                f"{ratios[-1]:.2f}" * bool(before > 0),
+                f"{raw.coverage.value:.1%}" * bool(raw.width.value),
+            ]
             name = design.name + " (held back)" * (design in HELD_BACK)
             print_row([name, deciding, *cells, f"{others[least].coverage.value:.1%} ({least})"])
     for kind in ("deciding metrics", "other metrics") if coverage else ():
-        own, raw = (min(coverage[kind, method]) for method in (DEFAULT, RAW))
+        own, raw = (min(coverage.get((kind, method), [0])) for method in (DEFAULT, RAW))
         yield raw < COVERAGE <= own, f"{kind}: least coverage {own:.1%}; the raw score's {raw:.1%}"
     if np.isfinite(ratios).any():
         median = np.nanmedian(ratios)

@@ -151,6 +151,8 @@ class LightGBM(Booster):
             rows = {"eval_X": held.X, "eval_y": held.y}
             if is_classifier(model) and not _encodes_eval_y():
                 rows["eval_y"] = LabelEncoder().fit(held.y_fitted).transform(held.y)
+        if is_classifier(model) and model.class_weight is not None:
+            rows["eval_class_weight"] = held.params.get("eval_class_weight") or [model.class_weight]
         return rows | {name: [values] for name, values in self._own(held).items()}
 
     def read(self, fitted: Any) -> Stop:

@@ -63,6 +63,13 @@ def wilson(proportion: float, trials: float, confidence_level: float) -> tuple[f
     return (middle - margin) / (1 + pull), (middle + margin) / (1 + pull)
 
 
+def unseen_loss(limits: LossLimits, confidence_level: float) -> float:
+    """What a kind of row that the sample happened to miss could add. NaN if that is unknown."""
+    if not limits.miss:
+        return math.nan
+    return limits.miss * wilson(0.0, limits.independent, confidence_level)[1]
+
+
 def interval_around(
     centre: float, error: float, n_units: int, limits: LossLimits, confidence_level: float
 ) -> tuple[float, float]:
@@ -73,8 +80,7 @@ def interval_around(
     else:
         low, high = _of_mean(centre**power, margin, n_units, limits, confidence_level)
     if limits.miss:
-        unseen = wilson(0.0, limits.independent, confidence_level)[1]
-        high = max(high, limits.low + limits.miss * unseen)
+        high = max(high, limits.low + unseen_loss(limits, confidence_level))
     elif margin ** (1 / power) <= TIE * max(abs(centre), abs(limits.offset)):
         return NO_INTERVAL
     low, high = max(low, limits.low) ** (1 / power), min(high, limits.high) ** (1 / power)

@@ -6,8 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from cvkit.inference.errors import unit_errors
-from cvkit.inference.intervals import NO_INTERVAL, LossLimits, interval_around, t_quantile
+from cvkit.inference.intervals import (
+    NO_INTERVAL,
+    LossLimits,
+    interval_around,
+    t_quantile,
+    unseen_loss,
+)
 from cvkit.inference.replay import LeftOutLosses
+from cvkit.inference.selection import TIE
 from cvkit.utils.types import Array
 
 
@@ -59,12 +66,14 @@ def estimate_optimism(
 
 
 def difference_margin(
-    first: LeftOutLosses, second: LeftOutLosses, confidence_level: float
+    first: LeftOutLosses, second: LeftOutLosses, limits: LossLimits, confidence_level: float
 ) -> float:
     """Half the interval for the difference of two corrected losses, judged on the same draws."""
     differences = first.chosen - second.chosen
     differences = differences[~np.isnan(differences)]
     if len(differences) < 2:
         return math.nan
+    if max(np.ptp(differences), np.nanstd(first.chosen)) <= TIE * abs(limits.offset):
+        return unseen_loss(limits, confidence_level)  # as where neither model makes an error
     quantile = t_quantile(first.statistics.n_independent, confidence_level)
     return float(quantile * np.std(differences, ddof=1))

@@ -120,6 +120,10 @@ def _wrong(y: Array, said: Array) -> Array:
     return np.asarray(_unequal(y, said).max(axis=1, keepdims=True))
 
 
+def _right(y: Array, said: Array) -> Array:
+    return 1 - _wrong(y, said)
+
+
 def _in_top(k: int, y: Array, scores: Array) -> Array:
     """As in scikit-learn, the later of two classes with equal scores comes first."""
     top = np.argsort(scores, axis=1, kind="stable")[:, -k:]
@@ -181,7 +185,7 @@ def _ranking(
 def find_terms(name: str, keywords: Mapping[str, Any], target: Target) -> RowTerms | None:
     """None unless the function, each of its keywords and this kind of y are understood."""
     unread, found = dict(keywords), None
-    if target.classes is None and name in catalogue.OF_CLASSES:  # as for an outlier detector
+    if target.classes is None and name in catalogue.PROPORTIONS:  # as for an outlier detector
         target = Target.of(target.given, classifier=True)
     if target.classes is not None or target.multilabel or issparse(target.given):
         found = _of_labels(name, unread, target)
@@ -216,6 +220,8 @@ def _of_labels(name: str, unread: dict[str, Any], target: Target) -> RowTerms | 
     if coefficients := catalogue.overlap_coefficients(name, unread):
         return _of_overlap(coefficients, unread, target)
     if name in catalogue.RANKINGS:
+        if target.classes is None:  # multilabel, where it has no effect
+            unread.pop("multi_class", None)
         labels = [] if target.classes is None else target.classes.tolist()
         average, terms, sole = unread.pop("average", "macro"), roc_terms, None
         if name == "average_precision_score":
@@ -224,12 +230,16 @@ def _of_labels(name: str, unread: dict[str, Any], target: Target) -> RowTerms | 
             return None
         average = "last" if len(labels) == 2 else average
         return RowTerms(partial(_ranking, terms, average), target.classes, sole)
-    forms: dict[str, tuple[Any, ...]] = {"hamming_loss": (_row_mean, _unequal, "macro")}
+    forms: dict[str, tuple[Any, ...]] = {
+        "hamming_loss": (_row_mean, _unequal, "macro"),
+        "zero_one_loss": (_row_mean, _wrong, "macro"),
+        "accuracy_score": (_row_mean, _right, "macro"),
+    }
     if target.classes is not None:
         if np.array_equal(unread.get("labels"), target.classes):  # type: ignore[arg-type]
             del unread["labels"]
         power = {None: 0, "linear": 1, "quadratic": 2}.get(unread.pop("weights", None))
-        forms = {
+        forms |= {
             "hamming_loss": (_row_mean, _wrong, "macro"),
             "hinge_loss": (_row_mean, _hinge, "macro"),
             "top_k_accuracy_score": (_row_mean, partial(_in_top, unread.pop("k", 2)), "macro"),

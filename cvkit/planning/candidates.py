@@ -11,6 +11,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 
+from cvkit.utils.estimators import own_name
 from cvkit.utils.types import Array, Estimator, Seed
 from cvkit.utils.validation import check_count, draw_seed, is_number
 
@@ -92,7 +93,7 @@ def configure(estimator: Estimator, candidate: Candidate) -> Estimator:
         unknown = next((name for name in candidate if name not in known), None)
         if unknown is None or not str(error).startswith("Invalid parameter"):
             raise
-        ending = "__" + unknown.rpartition("__")[2]
+        ending = "__" + own_name(unknown)
         close = [name for name in known if name.endswith(ending)] or get_close_matches(
             unknown, known
         )

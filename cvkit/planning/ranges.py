@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from cvkit.planning.simplicity import is_unlimited
+from cvkit.utils.estimators import own_name
 from cvkit.utils.validation import is_number
 
 LEAST = {
@@ -36,7 +37,7 @@ def find_edges(name: str, values: Any) -> tuple[float, float]:
 
     A side is infinite where there is nothing further to try, or nothing is known.
     """
-    parameter = name.rpartition("__")[2]
+    parameter = own_name(name)
     if hasattr(values, "support") and hasattr(values, "ppf"):
         (first, last), (low, high) = values.support(), values.ppf([TAIL, 1 - TAIL])
         unlimited = False

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from cvkit.planning.candidates import Candidate, levels
+from cvkit.utils.estimators import own_name
 from cvkit.utils.identity import inherits
 from cvkit.utils.types import Array, Estimator
 from cvkit.utils.validation import is_number
@@ -122,7 +123,7 @@ def complexity(
 
 def _size(name: str, candidate: Candidate, model: Estimator) -> float:
     value = candidate[name] if name in candidate else model.get_params().get(name, "")
-    parameter = name.rpartition("__")[2]
+    parameter = own_name(name)
     if value is None:
         xgboost = inherits(_owner(name, model)[0], XGBOOST)
         value = (XGBOOST_NONE_MEANS if xgboost else NONE_MEANS).get(parameter)

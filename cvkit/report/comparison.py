@@ -10,36 +10,42 @@ from cvkit.report.axes import ACCENT, add_legend, ink, new_figure, plain
 from cvkit.report.direction import direction
 from cvkit.report.display import Layout, count, number, percent, span
 from cvkit.report.estimates import estimate_table, own_interval, show_method, show_name
-from cvkit.report.notes import on_skill
+from cvkit.report.notes import on_no_skill
 from cvkit.report.splitting import notes_on_splits, show_splits
+from cvkit.report.ticks import tell_apart
 from cvkit.results.records import ComparisonResult
 from cvkit.utils.types import Axes
 
+LONGEST_NAME = 20
 
-def _pairs(result: ComparisonResult, place: int) -> Iterator[tuple[str, list[float]]]:
+
+def _pairs(
+    result: ComparisonResult, place: int, names: Sequence[str]
+) -> Iterator[tuple[str, list[float]]]:
     """Each pair's name, and its difference and interval in the metric's own units."""
     sign = 1 if result.winners[0][place].scale.is_score else -1
-    for a, b in combinations(range(len(result.names)), 2):
+    for a, b in combinations(range(len(names)), 2):
         estimate, *ends = (sign * value for value in result.difference(a, b, place))
-        yield f"{result.names[a]} - {result.names[b]}", [estimate, *sorted(ends)]
+        yield f"{names[a]} - {names[b]}", [estimate, *sorted(ends)]
 
 
 def _verdicts(result: ComparisonResult, place: int) -> Iterator[str]:
     for a, b in combinations(range(len(result.names)), 2):
         _, low, high = result.difference(a, b, place)
-        yield str(result.names[a] if low > 0 else result.names[b] if high < 0 else "unclear")
+        neither = "n/a" if np.isnan(low) else "unclear"
+        yield str(result.names[a] if low > 0 else result.names[b] if high < 0 else neither)
 
 
 def lay_out_comparison(result: ComparisonResult) -> Layout:
     level, metrics, deciding = result.confidence_level, result.winners[0], result.place(None)
     several, first = len(metrics) > 1, metrics[deciding]
-    rows, differences = [], []
+    names, rows, differences = list(map(str, result.names)), [], []
     for place, metric in enumerate(metrics):
         label = [show_name(metric)] * several
-        for name, own, size in zip(result.names, result.winners, result.n_candidates, strict=True):
-            rows.append(([str(name), *label, f"{size:,}"], own[place]))
+        for name, own, counts in zip(names, result.winners, result.searches, strict=True):
+            rows.append(([name, *label, f"{counts.run:,}"], own[place]))
         for (pair, values), better in zip(
-            _pairs(result, place), _verdicts(result, place), strict=True
+            _pairs(result, place, names), _verdicts(result, place), strict=True
         ):
             differences.append([pair, *label, number(values[0]), span(values[1:]), better])
     facts = [
@@ -62,8 +68,14 @@ def lay_out_comparison(result: ComparisonResult) -> Layout:
 
 def _notes(result: ComparisonResult, deciding: int, n_differences: int) -> Iterator[str]:
     yield from notes_on_splits(result.splits.reason, in_row_order=result.splits.ordered)
-    for name, own in zip(result.names, result.winners, strict=True):
-        yield from on_skill(own[deciding], str(name))
+    for name, own, counts in zip(result.names, result.winners, result.searches, strict=True):
+        if counts.unstarted:
+            yield f"{name}: max_time ran out with {count(counts.unstarted, 'candidate')} not run."
+        if counts.failed:
+            yield f"{name}: {count(counts.failed, 'candidate')} failed."
+        if counts.winner_at_limit:
+            yield f"{name}: its winner ran into the limit of rounds, and may do better with more."
+        yield from on_no_skill(own[deciding], str(name))
     yield (
         "Judge a pair by its difference, not by whether the models' own intervals overlap. "
         '"Unclear" does not show that they are equally good.'
@@ -81,12 +93,13 @@ def _notes(result: ComparisonResult, deciding: int, n_differences: int) -> Itera
 
 
 def plot_comparison(result: ComparisonResult, place: int) -> Any:
-    own, pairs = [winners[place] for winners in result.winners], dict(_pairs(result, place))
+    names = tell_apart([_ends(str(name)) for name in result.names])
+    own, pairs = [winners[place] for winners in result.winners], list(_pairs(result, place, names))
     scale, level = own[0].scale, f"{percent(result.confidence_level)} interval"
     axes = new_figure(10, 1.8 + 0.35 * max(len(own), len(pairs))).subplots(1, 2)
     estimates = [one.correction.estimate for one in own]
     values = [[scale.own_units(e.corrected), *own_interval(scale, e.interval)] for e in estimates]
-    _draw_intervals(axes[0], list(map(str, result.names)), values, f"corrected, {level}")
+    _draw_intervals(axes[0], names, values, f"corrected, {level}")
     raw = [scale.own_units(one.loss) for one in own]
     look = {
         "marker": "o",
@@ -98,7 +111,9 @@ def plot_comparison(result: ComparisonResult, place: int) -> Any:
     axes[0].plot(raw, range(len(own)), label="before correction", **look)
     if np.isfinite(own[0].baseline):
         axes[0].axvline(scale.own_units(own[0].baseline), label="no skill", color="grey", ls="--")
-    _draw_intervals(axes[1], list(pairs), list(pairs.values()), f"difference, {level}")
+    _draw_intervals(
+        axes[1], [name for name, _ in pairs], [row for _, row in pairs], f"difference, {level}"
+    )
     axes[1].axvline(0, color="grey", ls="--", label="no difference")
     name = plain(show_name(own[0]), 40)
     axes[0].set_xlabel(f"{name} ({direction(scale).better} is better)")
@@ -106,6 +121,12 @@ def plot_comparison(result: ComparisonResult, place: int) -> Any:
     for ax in axes:
         add_legend(ax)
     return axes
+
+
+def _ends(name: str) -> str:
+    """Long names often differ only at their end."""
+    half = LONGEST_NAME // 2
+    return name if len(name) <= LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"
 
 
 def _draw_intervals(
@@ -116,5 +137,5 @@ def _draw_intervals(
     ax.errorbar(
         centre, range(len(names)), xerr=reach, fmt="o", color=ACCENT, capsize=3, label=label
     )
-    ax.set_yticks(range(len(names)), [plain(name, 44) for name in names])
+    ax.set_yticks(range(len(names)), [plain(name) for name in names])
     ax.set_ylim(len(names) - 0.5, -0.5)

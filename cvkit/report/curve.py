@@ -15,6 +15,7 @@ from cvkit.report.display import number, percent
 from cvkit.report.margin import mark_absent
 from cvkit.report.ticks import NOT_SET, place, show_settings, tell_apart
 from cvkit.results.records import MetricResult, SearchResult
+from cvkit.utils.estimators import own_name
 from cvkit.utils.types import Array, Axes
 
 MOST_CURVES = 8
@@ -91,7 +92,7 @@ def _curves(
     if not rest and len(distinct := dict.fromkeys(codes.tolist())) <= MOST_CURVES:
         groups = [np.flatnonzero(codes == code) for code in distinct]
         values = [result.candidates[int(group[0])].get(name, NOT_SET) for group in groups]
-        start = plain(name if len(name) <= 20 else name.rpartition("__")[2] or name, 20)
+        start = plain(name if len(name) <= 20 else own_name(name) or name, 20)
         labels = tell_apart(
             [f"{start}={plain(text, 40).lstrip()}" for text in show_settings(values)]
         )

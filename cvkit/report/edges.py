@@ -6,13 +6,14 @@ from cvkit.planning.candidates import Candidate
 from cvkit.planning.ranges import find_edges, is_real
 from cvkit.planning.simplicity import is_unlimited
 from cvkit.results.records import SearchResult
+from cvkit.utils.estimators import own_name
 
 UNORDERED = {"n_jobs", "random_state", "seed", "verbose"}
 
 
 def open_side(name: str, index: int, result: SearchResult) -> str | None:
     """The side, "larger" or "smaller", on which the search ends at this candidate but need not."""
-    chosen, parameter = result.candidates[index], name.rpartition("__")[2]
+    chosen, parameter = result.candidates[index], own_name(name)
     value = chosen.get(name)
     if not is_real(value) or parameter in UNORDERED or is_unlimited(parameter, value):
         return None

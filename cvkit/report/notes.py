@@ -47,7 +47,7 @@ def is_ill_conditioned(sharing: Sharing) -> bool:
     return sharing.kind is Shared.DECLINED and sharing.detail == ILL_CONDITIONED
 
 
-def on_skill(winner: WinnerResult, subject: str) -> Iterator[str]:
+def on_no_skill(winner: WinnerResult, subject: str) -> Iterator[str]:
     scale, margin = winner.scale, TIE * abs(winner.scale.offset - winner.baseline)
     if np.fmax(winner.loss, winner.correction.estimate.corrected) >= winner.baseline - margin:
         by_hits = scale.name in ("accuracy", "zero one loss")
@@ -56,7 +56,11 @@ def on_skill(winner: WinnerResult, subject: str) -> Iterator[str]:
             + ("always predicting the commonest class." if by_hits else "predicting from y alone.")
             + " If a class is rare, judge by scoring='roc_auc' or loss='brier'." * by_hits
         )
-    elif winner.correction.estimate.interval[1] >= winner.baseline:
+
+
+def on_skill(winner: WinnerResult, subject: str) -> Iterator[str]:
+    yield from (notes := list(on_no_skill(winner, subject)))
+    if not notes and winner.correction.estimate.interval[1] >= winner.baseline:
         yield (
             f"{subject}'s interval holds the score of predicting from y alone. For a paired test, "
             "give it and a dummy estimator to compare_models."

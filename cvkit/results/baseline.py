@@ -52,12 +52,16 @@ def _responses(metric: BoundMetric, splits: Splits) -> Iterator[tuple[Folds, dic
     else:
         y = target.given.toarray() if issparse(target.given) else target.values
         y = y.reshape(len(y), -1).astype(float, copy=False)
-        level = None
-        if method == "predict" and not kind.least_at_mean:
+        level, labels = None, method == "predict" and not kind.least_at_mean
+        if labels and not (target.multilabel or issparse(target.given)):
             train = target.scored(next(iter(splits)).train)
             level = _best_level(metric, y, train[:: -(-len(train) * y.shape[1] // MOST_VALUES)])
         found = constants(y, level, weight, splits)
+        if labels and (target.multilabel or issparse(target.given)):
+            found = ((folds, (shares > 0.5).astype(int)) for folds, shares in found)
     for folds, values in found:
+        if kind.ranking:  # once pooled, the folds' slightly different shares would be ranked
+            values = np.full((1, values.shape[1]), 1 / values.shape[1])
         yield folds, _as_responses(metric, method, values, len(folds.rows))
 
 

@@ -107,5 +107,5 @@ def paired_margin(pair: Sequence[tuple[Selector, MetricTable]], confidence_level
     partition = find_partition([one for own, table in pair for one in (own.deciding, table)])
     if partition is None:
         return math.nan
-    first, second = (selector.judge(table, partition)[0] for selector, table in pair)
-    return difference_margin(first, second, confidence_level)
+    (first, limits), (second, _) = (selector.judge(table, partition) for selector, table in pair)
+    return difference_margin(first, second, limits, confidence_level)

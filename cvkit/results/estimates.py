@@ -1,5 +1,6 @@
 """The winner under each metric, corrected for the selection and set beside no skill."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -42,6 +43,15 @@ def judge_winner(
             WinnerResult(name or lone_name, scale, float(losses[best]), correction, baseline)
         )
     return tuple(results)
+
+
+def own_if_same(found: WinnerResult, result: SearchResult) -> WinnerResult:
+    """The search's own nested estimate, if a metric that is asked for later is one that it had."""
+    for own in result.winner:
+        same = own.scale == found.scale and math.isclose(own.loss, found.loss)
+        if same and own.correction.method is Method.NESTED:
+            return replace(own, name=found.name)
+    return found
 
 
 def as_columns(results: Sequence[WinnerResult]) -> dict[str, Any]:

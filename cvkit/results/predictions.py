@@ -9,12 +9,13 @@ import numpy as np
 from cvkit.metrics.base import Cells
 from cvkit.metrics.bound import BoundMetric, Pooling
 from cvkit.metrics.responses import KEPT_METHODS, METHODS, Responses
-from cvkit.metrics.scorers import read_scorer, takes_weights
+from cvkit.metrics.scorers import read_scorer, routing_enabled, takes_weights
 from cvkit.metrics.target import Target
 from cvkit.search.inputs import check_weight
 from cvkit.search.problem import SearchProblem
 from cvkit.search.resampling import Resampling
 from cvkit.search.rescoring import score_blocks
+from cvkit.search.routing import weight_of
 from cvkit.search.table import Block, Drop, ScoreTable, SetTable, join_responses
 from cvkit.splitters.splits import Split, collect, each_row
 from cvkit.splitters.units import Units
@@ -40,13 +41,15 @@ class Predictions:
 
     @classmethod
     def of(cls, problem: SearchProblem, table: ScoreTable) -> "Predictions":
-        metric = problem.metrics.get(problem.deciding) or next(iter(problem.metrics.values()))
+        weights = [metric.params.get("sample_weight") for metric in problem.metrics.values()]
+        if not routing_enabled():  # a later metric may take them, although these do not
+            weights.append(weight_of(problem.context.estimator, problem.context.fit_params))
         resampling = problem.resampling
         return cls(
             [(ids, replace(block, scores={})) for ids, block in table.test.kept if block.responses],
             len(problem.context.candidates),
             deepcopy(problem.context.target),
-            np.array(metric.weight) if "sample_weight" in metric.params else None,
+            next((np.array(one, dtype=float) for one in weights if one is not None), None),
             None if resampling.splits.leave_one_out else list(resampling.splits),
             resampling.units,
             resampling.aggregate,

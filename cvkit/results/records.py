@@ -10,6 +10,7 @@ import numpy as np
 
 from cvkit.execution.jobs import Sharing
 from cvkit.inference.optimism import NO_ESTIMATE, OptimismEstimate
+from cvkit.inference.selection import TIE
 from cvkit.metrics.bound import Aggregation
 from cvkit.metrics.scorers import LossScale
 from cvkit.planning.candidates import Candidate
@@ -143,6 +144,16 @@ class SearchResult:
     stops: StopFacts | None = None
 
     @property
+    def counts(self) -> "CandidateCounts":
+        unstarted, at_limit = (
+            self.work.n_unstarted,
+            bool(self.stops and self.stops.n_winner_at_limit),
+        )
+        return CandidateCounts(
+            len(self.candidates) - unstarted, unstarted, int(self.failed.sum()), at_limit
+        )
+
+    @property
     def decided(self) -> WinnerResult | None:
         """The winner under the metric that chose it."""
         return next((one for one in self.winner if one.decides), None)
@@ -161,11 +172,20 @@ class SearchResult:
 
 
 @dataclass(frozen=True)
+class CandidateCounts:
+    run: int
+    unstarted: int
+    failed: int
+    winner_at_limit: bool
+    """Whether some of the winner's fits ran into their limit of rounds."""
+
+
+@dataclass(frozen=True)
 class ComparisonResult:
     names: tuple[Any, ...]
     winners: tuple[tuple[WinnerResult, ...], ...]
     """For each model and metric."""
-    n_candidates: tuple[int, ...]
+    searches: tuple[CandidateCounts, ...]
     margins: Array
     """(metrics, models, models): half the interval of each difference."""
     splits: SplitFacts
@@ -183,5 +203,6 @@ class ComparisonResult:
     def difference(self, a: int, b: int, place: int) -> tuple[float, float, float]:
         """One model's corrected score minus another's, with its interval."""
         first, second = (self.winners[i][place].correction.estimate.corrected for i in (a, b))
-        estimate, margin = second - first, float(self.margins[place, a, b])
+        same = abs(second - first) <= TIE * max(abs(first), self.winners[a][place].scale.offset)
+        estimate, margin = 0.0 if same else second - first, float(self.margins[place, a, b])
         return estimate, estimate - margin, estimate + margin

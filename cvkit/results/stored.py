@@ -16,6 +16,7 @@ from cvkit.metrics.scorers import LossScale
 from cvkit.metrics.target import Target
 from cvkit.results.predictions import Predictions
 from cvkit.results.records import (
+    CandidateCounts,
     ComparisonResult,
     Correction,
     FailureCause,
@@ -42,7 +43,7 @@ RECORDS: dict[str, Any] = {
         *(SearchResult, MetricResult, Correction, FailureCause, SplitFacts, WorkFacts, Sharing),
         *(SplitReason, RowOrder, LossScale, OptimismEstimate, Predictions, SetScores, Split),
         *(Target, Units, Selection, Method, Shared, Basis, Aggregation, Pooling, Rows),
-        *(WinnerResult, Drop, ComparisonResult, StopFacts),
+        *(WinnerResult, Drop, ComparisonResult, StopFacts, CandidateCounts),
     )
 }
 USERS_OWN = ("candidates", "given", "names")

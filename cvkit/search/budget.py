@@ -5,6 +5,7 @@ from time import time
 
 import numpy as np
 
+from cvkit.search.resampling import Resampling
 from cvkit.search.table import Request, ScoreTable
 
 
@@ -18,6 +19,20 @@ class Budget:
 
     deadline: float
     split: int
+    share: float
+    """That split's, in a candidate's time."""
+
+    @classmethod
+    def of(cls, seconds: float, resampling: Resampling, job_count: int, *, race: bool) -> "Budget":
+        """A race has to begin with the first split. Otherwise the last serves better: a checkpoint
+        that holds it holds the others too, and of forward splits it takes longest."""
+        splits, deadline = resampling.splits, time() + seconds
+        if not (race or splits.leave_one_out):
+            return cls(deadline, len(splits) - 1, 1 / job_count)
+        if resampling.times is None:
+            return cls(deadline, 0, 1 / job_count)
+        costs = [len(split.train) ** 2 for split in splits]  # as for a kernel, to be safe
+        return cls(deadline, 0, costs[0] / sum(costs))
 
     def ask(self, table: ScoreTable) -> Request | None:
         waiting, now = ~table.entrants, time()
@@ -25,7 +40,7 @@ class Budget:
             return None
         pairs = np.zeros_like(table.done)
         pairs[self.split] = waiting
-        return Request(pairs, until=now + (self.deadline - now) / len(pairs))
+        return Request(pairs, until=now + (self.deadline - now) * self.share)
 
     def _has_winner(self, table: ScoreTable) -> bool:
         metrics = [table.deciding] if table.deciding else table.test.metrics.values()

@@ -6,7 +6,6 @@ import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from time import time
 from typing import Any
 
 import numpy as np
@@ -61,10 +60,8 @@ def run_search(
     )
     strategies += [nested.Nested()] * options.nested
     if options.max_time is not None:
-        # A checkpoint that holds a candidate's last split holds the others too.
-        splits = problem.resampling.splits
-        trial = 0 if options.race or splits.leave_one_out else len(splits) - 1
-        strategies.append(Budget(time() + options.max_time, trial))
+        budget = Budget.of(options.max_time, problem.resampling, len(table.done), race=options.race)
+        strategies.append(budget)
     sources, checkpoint = [older] if older else [], None
     if options.checkpoint is not None:
         checkpoint = Checkpoint.open(options.checkpoint, context, problem.shortcuts)

@@ -40,6 +40,7 @@ from cvkit.utils.estimators import (
     is_semi_supervised,
     kind_of,
     last_step,
+    queries_of,
     scoring_step,
 )
 from cvkit.utils.identity import class_of
@@ -151,6 +152,8 @@ def make_problem(
         check_needs_none(models, fit_params)
     else:
         check_stops_early(plan, fit_params)
+        if data.groups is None:
+            data = replace(data, groups=queries_of(estimator, X, fit_params))
         validation = make_validation(validation_size, seed, splitter, resampling, data)
     if any(node.pairwise for node in plan):
         check_square(X)

@@ -71,6 +71,13 @@ def _by_request(router: Any, scorer: Scorer, names: Sequence[MetricName], params
     return Routed(routed.estimator.fit, split, score, split.get("groups", params.get("groups")))
 
 
+def weight_of(estimator: Estimator, fit_params: Params) -> Any:
+    """The last step's `sample_weight`, if it has one."""
+    own: Any = fit_params.get(f"{find_model(estimator)[1]}sample_weight")
+    bare = fit_params.get("sample_weight")
+    return own if bare is None and np.ndim(own) == 1 else bare
+
+
 def _by_name(
     estimator: Estimator,
     scorers: Mapping[MetricName, Scorer],
@@ -79,10 +86,7 @@ def _by_name(
 ) -> Routed:
     """With routing off: groups split, the rest fit, and the last step's weights also score."""
     fit = {name: value for name, value in params.items() if name != "groups"}
-    weight = fit.get("sample_weight")
-    prefix = find_model(estimator)[1]
-    if weight is None and np.ndim(fit.get(f"{prefix}sample_weight", 0)) == 1:
-        weight = fit[f"{prefix}sample_weight"]
+    weight = weight_of(estimator, fit)
     score: dict[MetricName, dict[str, Any]] = {name: {} for name in scorers}
     for name, scorer in scorers.items() if weight is not None else ():
         if takes_weights(scorer, finals):

@@ -7,7 +7,7 @@ import numpy as np
 
 from cvkit.metrics.scorers import is_multimetric, known_score, make_scorers
 from cvkit.search.problem import SearchProblem
-from cvkit.studies import inner
+from cvkit.studies import inheritance, inner
 from cvkit.utils.estimators import kind_of, scoring_step
 from cvkit.utils.private import calls_score, scorer_parts
 from cvkit.utils.types import Estimator, MetricName, Scorer
@@ -30,7 +30,7 @@ def choose_metrics(
     models: Mapping[Any, Estimator], tuners: Mapping[Any, Any], loss: Any, scoring: Any
 ) -> dict[str, Any]:
     """`loss`, `scoring`, and the name of the `deciding` metric if there are several."""
-    own = {name: inner.own_metrics(tuner) for name, tuner in tuners.items()}
+    own = {name: inheritance.own_metrics(tuner) for name, tuner in tuners.items()}
     own = {name: one for name, one in own.items() if any(v is not None for v in one.values())}
     if loss is None and scoring is None and own:
         loss, scoring = next(iter(own.values())).values()
@@ -38,17 +38,17 @@ def choose_metrics(
         scoring = _default_scoring(models)
     model = next(iter(models.values()))
     scorers = make_scorers(model, loss, scoring)[1]
-    allowed = [inner.first_metric(scoring), *scorers]
+    allowed = [inheritance.first_metric(scoring), *scorers]
     for name, metrics in own.items():
         theirs = make_scorers(tuners[name].estimator, **metrics)[1]
-        deciding = theirs[inner.first_metric(metrics["scoring"])]
+        deciding = theirs[inheritance.first_metric(metrics["scoring"])]
         if not (allowed := [key for key in allowed if _same_scorer(scorers[key], deciding)]):
             raise contradiction(name, "scoring" if metrics["loss"] is None else "loss")
     deciding_name: MetricName = allowed[0] if is_multimetric(scoring) else None
     return {"loss": loss, "scoring": scoring, "deciding": deciding_name}
 
 
-def _default_scoring(models: Mapping[Any, Estimator]) -> str | None:
+def _default_scoring(models: Mapping[Any, Estimator]) -> Any:
     """Each model's own `score` serves only if they all mean the same."""
     finals = [scoring_step(getattr(inner.find_search(m), "estimator", m)) for m in models.values()]
     meanings = {
@@ -57,7 +57,7 @@ def _default_scoring(models: Mapping[Any, Estimator]) -> str | None:
     }
     if len(meanings) > 1:
         raise ValueError("These models' score methods differ, so give a loss or a scoring.")
-    return known_score(finals[0])
+    return inheritance.default_scoring(finals[0])
 
 
 def _same_scorer(first: Scorer, second: Scorer) -> bool:

@@ -5,37 +5,26 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from cvkit.execution.jobs import Rows
-from cvkit.inference import corrections
-from cvkit.metrics.bound import Aggregation
-from cvkit.metrics.responses import Responses
 from cvkit.report.direction import direction
 from cvkit.report.display import Displayed, Layout, number
 from cvkit.report.estimates import estimate_facts, metric_table, show_method
-from cvkit.report.failures import report_failures
 from cvkit.report.notes import on_skill
 from cvkit.report.splitting import warn_of_guesses
-from cvkit.results.conclusion import conclude, make_selector
 from cvkit.results.estimates import as_columns
 from cvkit.results.migrations.pickles import upgrade_assessment
 from cvkit.results.records import WinnerResult
 from cvkit.results.stored import pack, unpack
 from cvkit.search.arguments import check_arguments
-from cvkit.search.loop import SearchOptions, run_search
-from cvkit.search.problem import SearchProblem
-from cvkit.search.table import MetricTable, ScoreTable, join_responses
+from cvkit.search.loop import SearchOptions
 from cvkit.splitters.bootstrap import BootstrapSplit
-from cvkit.splitters.splits import Folds, Split, collect
-from cvkit.studies import inner
-from cvkit.utils.memory import blocks
+from cvkit.studies import inheritance, inner
+from cvkit.studies.checks import merge_groups
+from cvkit.studies.training_size import check_bootstrap, correct_for_size, fit_all_rows
+from cvkit.studies.untuned import run_untuned
 from cvkit.utils.text import show_candidate
 from cvkit.utils.types import Array, Data, Estimator, Params, Seed
 from cvkit.utils.validation import draw_seed
-
-MOST_PAIRS = 2**22
-"""Up to this many pairs of a target and a prediction, the no-information loss uses them all."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -141,34 +130,31 @@ def assess(
         aggregate=aggregate, correction=correction, confidence_level=confidence_level, n_jobs=n_jobs
     )
     seed, nested = draw_seed(random_state), inner.find_search(estimator)
-    groups, params = inner.merge_groups(groups, params)
+    groups, params = merge_groups(groups, params)
     by_bootstrap = correction in (".632", ".632+")
     if cv is None and by_bootstrap:
         cv = BootstrapSplit(random_state=seed)
     elif cv is None and nested is not None and inner.runs_forward(nested.cv):
         cv = nested.cv
-    metric = inner.inherited_metrics(estimator, loss, scoring)
+    metric = inheritance.inherited_metrics(estimator, loss, scoring)
     options = {"aggregate": aggregate, "shortcuts": nested is None, "seed": seed, **metric}
     problem = inner.outer_problem(estimator, [{}], X, y, groups, cv=cv, params=params, **options)
     warn_of_guesses(problem.reason)
     if by_bootstrap:
-        _check_bootstrap(problem, correction)
+        check_bootstrap(problem, correction)
     extra = (Rows.ALL,) if correction == "burman" else ()
     inspect = None if nested is None else inner.winner_of
-    table = run_search(problem, SearchOptions(extra_sets=extra, inspect=inspect, n_jobs=n_jobs))
-    report_failures(problem, table)
-    result = conclude(
-        problem, table, make_selector(problem, table), confidence_level=confidence_level
-    )
-    if result.metric is None or result.decided is None or table.deciding is None:
-        raise ValueError("A function given as scoring must return one number here, not several.")
-    whole = _fit_all_rows(problem, keep=correction == ".632+")
+    run = SearchOptions(extra_sets=extra, inspect=inspect, n_jobs=n_jobs)
+    result, table, selector = run_untuned(problem, run, confidence_level)
+    assert result.metric is not None
+    assert result.decided is not None
+    whole = fit_all_rows(problem, keep=correction == ".632+")
     training, corrected = float(whole.losses()[0]), None
     if correction is not None:
-        corrected = _correct(correction, problem, table, whole, result.best_loss, training)
+        corrected = correct_for_size(correction, problem, table, whole, result.best_loss, training)
     return Assessment(
         result.best_loss,
-        result.metric.scale.offset - table.deciding.scores[0],
+        result.metric.scale.offset - selector.deciding.scores[0],
         float(result.metric.errors[0]),
         result.estimate.interval,
         training,
@@ -180,69 +166,3 @@ def assess(
         show_method(result.decided.correction),
         pack(result.winner),
     )
-
-
-def _check_bootstrap(problem: SearchProblem, correction: str | None) -> None:
-    trains = (split.train for split in problem.resampling.splits)
-    if not any(len(np.unique(train)) < len(train) for train in trains):
-        raise ValueError(f"correction={correction!r} needs bootstrap splits: use BootstrapSplit.")
-    if correction == ".632+" and problem.metrics[problem.deciding].info.metric is None:
-        raise ValueError("correction='.632+' needs a metric of the predictions, such as a loss.")
-
-
-def _fit_all_rows(problem: SearchProblem, *, keep: bool) -> MetricTable:
-    rows = np.arange(problem.resampling.splits.n_rows)
-    problem = problem.on(
-        collect([Split(len(rows), problem.context.target.scored(rows), rows)], len(rows))
-    )
-    table = run_search(problem, SearchOptions(keep=keep))
-    report_failures(problem, table)
-    return table.test[problem.deciding]
-
-
-def _correct(
-    correction: str,
-    problem: SearchProblem,
-    table: ScoreTable,
-    whole: MetricTable,
-    loss: float,
-    training: float,
-) -> float:
-    """Root metrics are corrected as their squares."""
-    name, seed = problem.deciding, problem.seed
-    bound = table.test[name].metric
-    offset, power = bound.info.scale.offset, 2 if bound.works_in_squares else 1
-    known = loss**power, training**power
-    if correction == "burman":
-        on_all = (offset - table.sets[Rows.ALL][name].scores[0]) ** power
-        sizes = [bound.weight[split.test].sum() for split in table.test.splits]
-        weights = sizes if bound.aggregation in (Aggregation.POOLED, Aggregation.WEIGHTED) else None
-        value = corrections.burman(*known, float(np.average(on_all, weights=weights)))
-    elif correction == ".632":
-        value = corrections.point632(*known)
-    else:
-        value = corrections.point632_plus(*known, np.mean(_mismatched_losses(whole, seed) ** power))
-    return float(np.clip(value, *bound.info.scale.bounds) ** (1 / power))
-
-
-def _mismatched_losses(whole: MetricTable, seed: int) -> Array:
-    """The full fit's losses with its predictions rotated against the targets, by every step."""
-    bound = whole.metric.per_fold()
-    assert bound.info.metric is not None
-    classes = bound.target.classes
-    folds, responses = join_responses(whole.kept, 0, classes)
-    n_rows = len(folds.rows)
-    ((method, outputs),) = responses.arrays([responses.choose(bound.info.metric.methods)]).items()
-    rng, rows = np.random.default_rng(seed), np.arange(n_rows)
-    shifts, order = (
-        rng.permutation(n_rows)[: max(20, MOST_PAIRS // n_rows)],
-        rng.permutation(n_rows),
-    )
-    scores = []
-    for block in blocks(len(shifts), outputs.size):
-        rotated = outputs[order[(rows[:, None] + shifts[block]) % n_rows], 0]
-        rotations = bound.score(
-            Folds.of(0, folds.rows), Responses.from_arrays({method: rotated}, classes)
-        )
-        scores.append(rotations.scores[0])
-    return np.asarray(bound.info.scale.offset - np.concatenate(scores))

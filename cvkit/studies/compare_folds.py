@@ -24,7 +24,7 @@ from cvkit.splitters.kfold import KFoldSplit
 from cvkit.splitters.leave_one_out import LeaveOneOutSplit
 from cvkit.splitters.rolling import RollingOriginSplit
 from cvkit.splitters.splits import collect
-from cvkit.studies import inner
+from cvkit.studies import inheritance, inner
 from cvkit.utils.estimators import kind_of
 from cvkit.utils.types import Array, Axes, CrossValidator, Data, Estimator, Seed
 from cvkit.utils.validation import check_count, draw_seed
@@ -125,7 +125,7 @@ def compare_folds(
     default, reason = choose_splitter(None, data, seed=seed)
     warn_of_guesses(reason)
     splitters = [_like_default(default, reason, data, k, n_repeats, seed) for k in counts]
-    metric = inner.inherited_metric(estimator, loss, scoring)
+    metric = inheritance.inherited_metric(estimator, loss, scoring)
     problems = [
         inner.outer_problem(estimator, [{}], X, y, groups, cv=cv, **metric) for cv in splitters
     ]

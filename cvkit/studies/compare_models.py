@@ -1,6 +1,6 @@
 """Several models, tuned or not, on the same splits."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
 from itertools import combinations
@@ -12,18 +12,18 @@ from sklearn.base import clone
 from cvkit.metrics.scorers import routing_enabled
 from cvkit.report.comparison import lay_out_comparison, plot_comparison
 from cvkit.report.display import Displayed, Layout
-from cvkit.report.failures import report_failures
 from cvkit.report.splitting import warn_of_guesses
-from cvkit.results.conclusion import conclude, make_selector
 from cvkit.results.correction import Selector, paired_margin
 from cvkit.results.estimates import as_columns
 from cvkit.results.records import ComparisonResult, SearchResult
 from cvkit.results.stored import pack, unpack
 from cvkit.search.arguments import check_arguments
-from cvkit.search.loop import SearchOptions, run_search
+from cvkit.search.loop import SearchOptions
 from cvkit.search.problem import SearchProblem
 from cvkit.search.table import ScoreTable
 from cvkit.studies import agreement, inner
+from cvkit.studies.checks import merge_groups
+from cvkit.studies.untuned import require_one_metric, run_untuned
 from cvkit.utils.estimators import find_model
 from cvkit.utils.types import Data, Estimator, Params, Seed
 from cvkit.utils.validation import draw_seed
@@ -125,7 +125,8 @@ def compare_models(
     if not isinstance(models, Mapping) or len(models) < 2:
         raise ValueError("models must be a dict from names to two or more estimators or tuners.")
     given = {name: model for name, model in models.items() if inner.is_tuner(model)}
-    groups, params = inner.merge_groups(groups, params)
+    groups, params = merge_groups(groups, params)
+    cv = list(cv) if isinstance(cv, Iterator) else cv  # the tuners keep it, and may be pickled
     shared = agreement.choose_metrics(models, given, loss, scoring) | {
         "aggregate": agreement.first_set(aggregate, given, "aggregate", "auto"),
         "cv": agreement.first_set(cv, given, "cv", None),
@@ -206,15 +207,9 @@ def _run(
     tuner: Any, problem: SearchProblem, confidence_level: float, n_jobs: int | None
 ) -> tuple[SearchResult, ScoreTable, Selector]:
     if tuner is None:
-        table = run_search(problem, SearchOptions(n_jobs=n_jobs))
-        report_failures(problem, table, depth=2)
-        selector = make_selector(problem, table)
-        result = conclude(problem, table, selector, confidence_level=confidence_level)
-    else:
-        (table, selector), result = tuner._search(problem), tuner._result
-    if selector is None:
-        raise ValueError("A function given as scoring must return one number here, not several.")
-    return result, table, selector
+        return run_untuned(problem, SearchOptions(n_jobs=n_jobs), confidence_level)
+    table, selector = tuner._search(problem)
+    return tuner._result, table, require_one_metric(selector)
 
 
 def _conclude(
@@ -231,7 +226,7 @@ def _conclude(
     return ComparisonResult(
         tuple(names),
         tuple(result.winner for result in results),
-        tuple(len(result.candidates) for result in results),
+        tuple(result.counts for result in results),
         margins,
         results[0].splits,
         confidence_level,

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.model_selection import TimeSeriesSplit
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from cvkit.metrics.scorers import is_multimetric, known_score, routing_enabled
+from cvkit.metrics.scorers import routing_enabled
 from cvkit.planning.candidates import Candidate
 from cvkit.results.winner import Delegate
 from cvkit.search.inputs import check_data
@@ -17,9 +17,9 @@ from cvkit.search.problem import SearchProblem, make_problem
 from cvkit.splitters.bootstrap import BootstrapSplit
 from cvkit.splitters.choice import Dataset, choose_splitter
 from cvkit.splitters.rolling import RollingOriginSplit
-from cvkit.utils.estimators import find_last_step, is_search, kind_of, last_step, scoring_step
+from cvkit.utils.estimators import find_last_step, is_search, kind_of, last_step
 from cvkit.utils.rows import count_rows
-from cvkit.utils.types import Data, Estimator, MetricName, Params
+from cvkit.utils.types import Data, Estimator, Params
 
 FORWARD_SPLITS = 3
 """Inside forward splits, whose first training set is short."""
@@ -79,53 +79,6 @@ def _for_outer_loop(estimator: Estimator, cv: Any) -> Any:
         if search.cv is None and runs_forward(cv):
             search.cv = RollingOriginSplit(FORWARD_SPLITS)
     return estimator
-
-
-def own_metrics(search: Any) -> dict[str, Any]:
-    """A search's `loss` and `scoring`. Of several metrics, the one that decides comes first."""
-    loss, scoring = getattr(search, "loss", None), search.scoring
-    if is_multimetric(scoring) and search.refit in scoring:
-        named = scoring if isinstance(scoring, dict) else {name: name for name in scoring}
-        scoring = {search.refit: named[search.refit]} | named
-    return {"loss": loss, "scoring": scoring}
-
-
-def inherited_metrics(estimator: Estimator, loss: Any, scoring: Any) -> dict[str, Any]:
-    """The metrics asked for or, without any, those of the inner search. The first one decides."""
-    search = find_search(estimator)
-    if search is not None and loss is None and scoring is None:
-        loss, scoring = own_metrics(search).values()
-        if callable(scoring) and isinstance(search.refit, str):
-            scoring = None  # it may return several metrics, and `score` picks the right one
-        elif loss is None and scoring is None:
-            scoring = known_score(scoring_step(search.estimator))
-    return {"loss": loss, "scoring": scoring, "deciding": first_metric(scoring)}
-
-
-def first_metric(scoring: Any) -> MetricName:
-    if not is_multimetric(scoring):
-        return None
-    first: MetricName = next(iter(sorted(scoring) if isinstance(scoring, set) else scoring), None)
-    return first
-
-
-def inherited_metric(estimator: Estimator, loss: Any, scoring: Any) -> dict[str, Any]:
-    """The same for a study of one metric."""
-    if is_multimetric(scoring):
-        raise ValueError("scoring must be one metric here, not several.")
-    loss, scoring, first = inherited_metrics(estimator, loss, scoring).values()
-    if first is not None:
-        scoring = scoring[first] if isinstance(scoring, dict) else first
-    return {"loss": loss, "scoring": scoring}
-
-
-def merge_groups(groups: Any, params: Params | None) -> tuple[Any, dict[str, Any]]:
-    """The groups, wherever they were given, and the other fit parameters."""
-    rest = dict(params or {})
-    given = rest.pop("groups", None)
-    if groups is not None and given is not None:
-        raise ValueError("groups is given twice: as an argument, and in params.")
-    return given if groups is None else groups, rest
 
 
 def inner_groups(estimator: Estimator, X: Data, groups: Any, cv: Any = None) -> Mapping[str, Any]:

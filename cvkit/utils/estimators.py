@@ -75,18 +75,27 @@ def ignores_y(estimator: Estimator) -> bool:
     )
 
 
+def own_name(name: str) -> str:
+    """A parameter's or keyword's name without the names of the steps that lead to it."""
+    return name.rpartition("__")[2]
+
+
+def own_keywords(params: Params) -> dict[str, Any]:
+    return {own_name(name): value for name, value in params.items()}
+
+
 def queries_of(estimator: Estimator, X: Data, params: Params) -> Any:
     """Each row's query, if the estimator is a ranker that is told them."""
     if not inherits(find_model(estimator)[0], RANKERS):
         return None
-    given = {name.rpartition("__")[2]: value for name, value in params.items()}
+    given = own_keywords(params)
     named = (given.get("qid"), given.get("group_id"), dict(columns_of(X)).get("qid"))
     return next((values for values in named if values is not None), None)
 
 
 def offset_of(keyword: str) -> str | None:
     """The offset that a fit keyword names, after any steps' names."""
-    name = keyword.rpartition("__")[2]
+    name = own_name(keyword)
     return name if name in OFFSETS else None
 
 

@@ -6,10 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_equal
+from scipy import sparse
 from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.ensemble import IsolationForest
 from sklearn.linear_model import Ridge
 from sklearn.metrics import f1_score, make_scorer, mean_pinball_loss
 from sklearn.model_selection import LeaveOneOut, cross_val_score
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
@@ -188,3 +191,38 @@ def test_assess_lends_a_searchs_metrics():
     assert found["score"][0] == pytest.approx(1 - result.loss)
     assert_equal(found["score"], found["corrected"])
     assert all(name in repr(result) for name in ("roc_auc", "Selected"))
+
+
+def test_a_pooled_ranking_has_a_baseline_of_one_half():
+    tuner = CVTuner(GaussianNB(), {}, scoring="roc_auc", cv=LeaveOneOut(), aggregate="pooled")
+    assert tuner.fit(X[:40], Y[:40]).estimates()["baseline"] == [0.5]
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_multilabel_y_is_drawn_by_row_and_has_the_dummys_baseline(container):
+    y, scoring = (X > [-0.6, 0.6, 0.8]).astype(int), ["f1_macro", "accuracy", "roc_auc"]
+    model = OneVsRestClassifier(GaussianNB())
+    scoring = scoring if container is np.asarray else scoring[:2]  # scikit-learn's AUC refuses
+    found = assess(model, X, container(y), scoring=scoring, cv=HoldoutSplit()).estimates()
+    assert (found["low"] < found["score"]).all()
+    dummy = [
+        cross_val_score(DummyClassifier(), X, y, scoring=m, cv=HoldoutSplit()) for m in scoring
+    ]
+    assert_allclose(found["baseline"], np.ravel(dummy))
+
+
+def test_a_detector_is_drawn_by_row():
+    y, scoring = np.where(np.abs(X[:, 0]) > 1.3, -1, 1), ["roc_auc", "accuracy", "f1"]
+    model = IsolationForest(n_estimators=5, random_state=0)
+    found = assess(model, X, y, scoring=scoring, cv=HoldoutSplit()).estimates()
+    assert (found["low"] < found["score"]).all()
+
+
+def test_a_later_metric_has_the_weights_and_the_nested_estimate_of_the_search():
+    (X, y), weight = regression(), np.linspace(1, 9, 60)
+    tuner = CVTuner(Ridge(), {"alpha": [1, 30]}, cv=3, keep_predictions=True, optimism="nested")
+    tuner.fit(X, y, sample_weight=weight)
+    assert_equal(tuner.estimates(["r2"]), tuner.estimates())
+    expected = tuner.cv_results_["mean_test_score"]
+    warnings_of(tuner.set_params(scoring="neg_max_error").fit, X, y, sample_weight=weight)
+    assert tuner.estimates("r2")["score"] == pytest.approx([expected[tuner.best_index_]])

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_equal
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import LeaveOneOut
+from sklearn.model_selection import LeaveOneOut, TimeSeriesSplit
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -41,7 +41,8 @@ class Slow(RegressorMixin, BaseEstimator):
 @pytest.fixture(autouse=True)
 def clock(monkeypatch):
     monkeypatch.setenv("CLOCK", "0")
-    for module in "search.loop", "search.budget", "execution.workers":
+    monkeypatch.setattr("cvkit.tuner.perf_counter", now)
+    for module in "search.budget", "execution.workers":
         monkeypatch.setattr(f"cvkit.{module}.time", now)
 
 
@@ -123,3 +124,16 @@ def test_workers_stop_too_and_finish_what_they_began():
 def test_a_budget_that_is_no_time_is_refused(seconds):
     with pytest.raises(ValueError, match="max_time"):
         tuner(max_time=seconds).fit(X, Y)
+
+
+class Quadratic(Slow):
+    def fit(self, X, y):
+        self.seconds = (len(X) / 100) ** 2
+        return super().fit(X, y)
+
+
+@pytest.mark.parametrize("race", [False, True])
+def test_the_short_first_training_set_of_forward_splits_does_not_mislead(race):
+    options = {"cv": TimeSeriesSplit(8), "max_time": 20, "race": race, "refit": False}
+    CVTuner(Quadratic(), {"shift": [0], "seconds": range(300)}, **options).fit(X, Y)
+    assert 20 <= now() < 24

@@ -1,6 +1,7 @@
 """`validation_size` against plain loops over each library's own interface, and against spies."""
 
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from xgboost import XGBClassifier
+from xgboost import XGBClassifier, XGBRanker
 from xgboost.callback import EarlyStopping
 
 from cvkit import BootstrapSplit, CVTuner, KFoldSplit, RollingOriginSplit, assess, compare_models
@@ -272,6 +273,8 @@ def test_the_summary_notes_fits_that_reach_their_limit(name):
     [
         *((MODELS[name], None, {}) for name in ("lightgbm", "xgboost", "catboost")),
         (make_pipeline(StandardScaler(), MODELS["xgboost"]), None, {}),
+        (TransformedTargetRegressor(LGBMRegressor(early_stopping_round=5)), None, {}),
+        (XGBRanker(early_stopping_rounds=5), 0.2, {"group": [150, 150]}),
         (LGBMClassifier(), None, {"callbacks": [early_stopping(5)]}),
         *(
             (model, 0.2, {})
@@ -335,3 +338,25 @@ def test_a_comparison_takes_a_tuner_that_stops_early():
     )
     assert result.difference("early", "long")[0] > 0
     assert result.tuners["early"].best_iteration_ < 100
+
+
+def test_lightgbms_class_weights_count_in_the_validation_rows():
+    tuner = CVTuner(MODELS["lightgbm"], {}, cv=CV, validation_size=0.2)
+    by_row = clone(tuner).fit(X, 1 + Y, sample_weight=1 + 14 * Y).summary()
+    by_class = (
+        tuner.set_params(param_grid={"class_weight": [{1: 1, 2: 15}]}).fit(X, 1 + Y).summary()
+    )
+    assert re.findall("Rounds +(.+)", by_class) == re.findall("Rounds +(.+)", by_row) != []
+
+
+class SpyRanker(XGBRanker):
+    def fit(self, X, y, *, qid, eval_qid, **params):
+        SEEN.append(set(qid) & set(eval_qid[0]))
+        return super().fit(X, y, qid=qid, eval_qid=eval_qid, **params)
+
+
+def test_a_rankers_queries_stay_whole_under_any_splits():
+    SEEN.clear()
+    options = {"cv": KFold(3), "loss": "mse", "validation_size": 0.2, "refit": False}
+    CVTuner(SpyRanker(early_stopping_rounds=3), {}, **options).fit(X, Y, qid=np.arange(300) // 10)
+    assert [set()] * 3 == SEEN

@@ -6,6 +6,7 @@ import pytest
 from matplotlib import pyplot
 from numpy.testing import assert_allclose
 from scipy.stats import ttest_rel
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import (
@@ -164,3 +165,24 @@ def test_users_text_stays_text(text):
     assert "script" not in page.tags
     assert "MATH" not in drawn_texts(result.plot()[0])
     pyplot.close("all")
+
+
+def test_two_perfect_models_may_still_differ():
+    models = {"a": BAYES, "b": KNeighborsClassifier()}
+    estimate, low, high = compare_models(models, X + 99 * Y[:, None], Y, cv=3).difference("a", "b")
+    assert low < -0.02 < estimate == 0 < 0.02 < high
+
+
+def test_a_search_that_was_cut_short_is_pointed_out():
+    short = knn(max_time=0, shortcuts=False)
+    result = compare_models({"a": BAYES, "b": short}, X, Y, cv=KFold(3).split(X))
+    assert "b: max_time ran out with 2 candidates" in repr(pickle.loads(pickle.dumps(result)))
+
+
+def test_routed_weights_need_no_scorer():
+    params = {"sample_weight": np.linspace(1, 3, 120)}
+    models = {"a": GaussianNB(), "b": GaussianNB(var_smoothing=9)}
+    expected = compare_models(models, X, Y, params=params).difference("a", "b")
+    with config_context(enable_metadata_routing=True):
+        models = {name: one.set_fit_request(sample_weight=True) for name, one in models.items()}
+        assert compare_models(models, X, Y, params=params).difference("a", "b") == expected
