@@ -17,6 +17,10 @@ from cvkit.inference.replay import LeftOutLosses
 from cvkit.inference.selection import TIE
 from cvkit.utils.types import Array
 
+UNSHARED = 1.1
+"""Pairing cancels the rows' luck, but not an unstable model's own. This takes the variance of a
+difference from the left-out rows' 1.7 times that of a mean to just over a wholly unstable 2."""
+
 
 @dataclass(frozen=True)
 class OptimismEstimate:
@@ -76,4 +80,4 @@ def difference_margin(
     if max(np.ptp(differences), np.nanstd(first.chosen)) <= TIE * abs(limits.offset):
         return unseen_loss(limits, confidence_level)  # as where neither model makes an error
     quantile = t_quantile(first.statistics.n_independent, confidence_level)
-    return float(quantile * np.std(differences, ddof=1))
+    return float(quantile * UNSHARED * np.std(differences, ddof=1))

@@ -125,4 +125,6 @@ class RSquared(SumMetric):
         sums, spread = self.sums(truth, responses, cells), cells.sum(np.square(y, out=y))
         scale = ratio(np.ones(y.shape[1]), y.shape[1] * spread.sum(axis=0))
         below = (spread @ scale)[:, None]
-        return sums, as_terms(below - sums @ scale, below)
+        # For n rows of normal y, dividing by their own spread inflates the error by n / (n - 3).
+        errors, n_rows = sums @ scale, cells.weight.sum() ** 2 / (cells.weight @ cells.weight)
+        return sums, as_terms(below - errors, below, below - errors * max(0, 1 - 3 / n_rows))

@@ -63,7 +63,7 @@ def test_two_plain_models_are_paired_row_by_row():
     expected = ttest_rel(*errors[::-1]).confidence_interval()
     estimate, low, high = compare_models(models, X, y, loss="mse", cv=5).difference("a", "b")
     assert estimate == pytest.approx(np.mean(expected))
-    assert high - low == pytest.approx(1.31 * np.ptp(expected), rel=0.08)
+    assert high - low == pytest.approx(1.1 * 1.31 * np.ptp(expected), rel=0.08)
 
 
 @pytest.mark.parametrize("cv", [lambda: KFold(4, shuffle=True), lambda: KFold(4).split(X)])
