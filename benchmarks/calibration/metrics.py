@@ -76,9 +76,7 @@ OPEN = [
     Design("wine, 3 classes", real("wine", 50), SCALED, folds(5), CLASSES),
     Design("ridge, 5-fold", draw.plane, RIDGE, KFoldSplit(5), NUMBERS),
     Design("KNN regression, 5 rows a fold", draw.curve, MEANS, KFoldSplit(10), NUMBERS),
-]
-HELD_BACK = [
-    Design("KNN, 5% of 500 rows", rare(5, 500), VOTES, folds(5), n_sets=900),
+    Design("KNN, 5% of 500 rows", rare(5, 500), VOTES, folds(5)),
     Design("50 subsets, 40% of 100 rows", rare(40, 100, n_features=20), SUBSETS, folds(5)),
     Design("LDA, 10% of 1,000 rows", rare(10, 1000, n_features=10), LDA, folds(5)),
     Design("racing, 30% of 300 rows", rare(30, 300), VOTES, folds(10), race=True),
@@ -88,6 +86,15 @@ HELD_BACK = [
     Design("breast cancer, 80 rows", real("breast_cancer", 80), SCALED, folds(5)),
     Design("digits, 10 classes", real("digits", 200), VOTES, folds(5), CLASSES),
     Design("diabetes, 120 rows", real("diabetes", 120), MEANS, 5, NUMBERS),
+]
+HELD_BACK = [
+    Design("naive Bayes, 10% of 300 rows", rare(10, 300, n_features=8), BAYES, folds(4)),
+    Design("KNN, 20% of 600 rows, strong", rare(20, 600, strength=3), VOTES, folds(3)),
+    Design(
+        "shallow trees, 40% of 120 rows", rare(40, 120), (TREES[0], {"max_depth": [1, 2, 4]}), 5
+    ),
+    Design("iris, 3 classes", real("iris", 60), VOTES, folds(5), CLASSES),
+    Design("digits, 400 rows", real("digits", 400), VOTES, folds(3), CLASSES),
 ]
 """First run once the method was fixed."""
 RELEASED_WIDTHS = {

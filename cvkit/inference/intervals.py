@@ -9,7 +9,7 @@ from cvkit.inference.selection import TIE
 
 FEW_UNITS = 20
 """Up to here, the mean of a positive loss is too skewed for a symmetric interval."""
-INSTABILITY = 1.7
+INSTABILITY = 1.6
 """A CV loss varies this much more than its rows suggest, because the rows also train the models.
 That lies between a stable learner's 1 and a wholly unstable one's 2."""
 ONE_SIDED_INSTABILITY = 2.4
@@ -118,4 +118,6 @@ def _of_class_metric(
     low, high = wilson(share, trials, confidence_level)
     low, high = low * (share * trials > FEW_TRIALS), max(high, (1 - share) * trials <= FEW_TRIALS)
     low, high = limits.low + span * low, limits.low + span * high
+    if limits.instability > 1:  # a refit on more rows is often better than Wilson's end allows
+        low = min(low, centre - margin)
     return centre - (centre - low) / math.sqrt(limits.distinct), high

@@ -39,7 +39,7 @@ def test_the_trials_of_a_loss_matrix_are_groups():
     [
         ("neg_brier_score", unseen(20)),
         ("neg_log_loss", np.log(2) * unseen(20)),
-        (make_scorer(cohen_kappa_score), 2 * unseen(15 * 1.5 / 1.7)),
+        (make_scorer(cohen_kappa_score), 2 * unseen(15 * 1.5 / 1.6)),
     ],
 )
 def test_a_perfect_score_keeps_a_width(scoring, high):
