@@ -86,6 +86,8 @@ OPEN = [
     Design("breast cancer, 80 rows", real("breast_cancer", 80), SCALED, folds(5)),
     Design("digits, 10 classes", real("digits", 200), VOTES, folds(5), CLASSES),
     Design("diabetes, 120 rows", real("diabetes", 120), MEANS, 5, NUMBERS),
+    Design("iris, 3 classes", real("iris", 60), VOTES, folds(5), CLASSES),
+    Design("digits, 400 rows", real("digits", 400), VOTES, folds(3), CLASSES),
 ]
 HELD_BACK = [
     Design("naive Bayes, 10% of 300 rows", rare(10, 300, n_features=8), BAYES, folds(4)),
@@ -93,11 +95,16 @@ HELD_BACK = [
     Design(
         "shallow trees, 40% of 120 rows", rare(40, 120), (TREES[0], {"max_depth": [1, 2, 4]}), 5
     ),
-    Design("iris, 3 classes", real("iris", 60), VOTES, folds(5), CLASSES),
-    Design("digits, 400 rows", real("digits", 400), VOTES, folds(3), CLASSES),
+    Design("8 classes, 300 rows", draw.clusters, LDA, folds(4), CLASSES),
 ]
 """First run once the method was fixed."""
 RELEASED_WIDTHS = {
+    "8 classes, 300 rows": (0.23, 0.386),
+    "naive Bayes, 10% of 300 rows": (0.392, 0.422),
+    "KNN, 20% of 600 rows, strong": (0.151, 0.292),
+    "shallow trees, 40% of 120 rows": (0.374, 0.488),
+    "iris, 3 classes": (0.203, 0.258),
+    "digits, 400 rows": (0.12, 0.175),
     "KNN, 30% of 100 rows": (0.373, 0.573),
     "KNN, 7% of 150 rows": (0.57, 0.49),
     "logistic, 30% of 100 rows": (0.406, 0.658),

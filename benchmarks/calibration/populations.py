@@ -37,6 +37,12 @@ def classes(rng, n_rows=100, n_features=5, strength=1.5, shift=0.0):
     return cut(n_rows, X, coin(rng, strength * wave(X) + shift))
 
 
+def clusters(rng):
+    """Eight classes of unequal size around random centres."""
+    y = rng.choice(8, size=300 + N_FRESH, p=np.arange(4, 12) / 60)
+    return cut(300, 0.7 * rng.normal(size=(8, 12))[y] + rng.normal(size=(len(y), 12)), y)
+
+
 def noise(rng, n_features=5):
     """Fair coins: every classifier's error is one half, so no further rows are needed."""
     return Rows(rng.normal(size=(100, n_features)), rng.integers(2, size=100)), None

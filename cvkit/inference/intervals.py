@@ -12,8 +12,9 @@ FEW_UNITS = 20
 INSTABILITY = 1.6
 """A CV loss varies this much more than its rows suggest, because the rows also train the models.
 That lies between a stable learner's 1 and a wholly unstable one's 2."""
-ONE_SIDED_INSTABILITY = 2.4
-"""Recall and precision also differ between the fits and the refit, whose thresholds fall apart."""
+HIGH_INSTABILITY = 2.4
+"""For metrics that differ more between the fits and the refit: recall and precision, as their
+thresholds fall apart, and means over many classes, each of which gains much from further rows."""
 MOST_TRIALS = 1.5
 """A metric of classes is worth at most this many trials for each that its classes count, before
 instability. With a rare class, the spread of its few rows is often too small by chance."""

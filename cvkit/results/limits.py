@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cvkit.inference.intervals import INSTABILITY, ONE_SIDED_INSTABILITY, LossLimits
+from cvkit.inference.intervals import HIGH_INSTABILITY, INSTABILITY, LossLimits
 from cvkit.inference.trials import count_trials
 from cvkit.metrics.base import SumMetric
 from cvkit.metrics.functions import RowLoss
@@ -39,14 +39,16 @@ def find_limits(
     )
     if math.isinf(high - low) and scale.miss is None:
         return limits
+    truth = bound.target.at(rows)
     groups = units.stretches if units.groups is None else units.groups
     independent, trials = count_trials(
-        bound.target.at(rows), weight, None if groups is None else groups[rows], metric
+        truth, weight, None if groups is None else groups[rows], metric
     )
     if by_unit and metric is not None and metric.of_classes:
         one_fit = len(splits) == len(candidates) == 1
         trials = max(FEWEST_TRIALS, trials * support_of(table, winner))
-        instability = ONE_SIDED_INSTABILITY if metric.one_sided else INSTABILITY
+        volatile = metric.one_sided or truth.n_present > 2
+        instability = HIGH_INSTABILITY if volatile else INSTABILITY
         limits = replace(limits, instability=1.0 if one_fit else instability)
     return replace(
         limits,

@@ -20,7 +20,7 @@ def unseen(trials):
 
 
 @pytest.mark.parametrize(
-    ("scoring", "trials"), [("accuracy", 10), ("f1", 5 * 1.5 / 1.7), ("neg_brier_score", 10)]
+    ("scoring", "trials"), [("accuracy", 10), ("f1", 5 * 1.5 / 1.6), ("neg_brier_score", 10)]
 )
 def test_the_trials_are_groups(scoring, trials):
     groups = np.arange(500) // 50
