@@ -76,7 +76,7 @@ OPEN = [
     Design("wine, 3 classes", real("wine", 50), SCALED, folds(5), CLASSES),
     Design("ridge, 5-fold", draw.plane, RIDGE, KFoldSplit(5), NUMBERS),
     Design("KNN regression, 5 rows a fold", draw.curve, MEANS, KFoldSplit(10), NUMBERS),
-    Design("KNN, 5% of 500 rows", rare(5, 500), VOTES, folds(5)),
+    Design("KNN, 5% of 500 rows", rare(5, 500), VOTES, folds(5), n_sets=900),
     Design("50 subsets, 40% of 100 rows", rare(40, 100, n_features=20), SUBSETS, folds(5)),
     Design("LDA, 10% of 1,000 rows", rare(10, 1000, n_features=10), LDA, folds(5)),
     Design("racing, 30% of 300 rows", rare(30, 300), VOTES, folds(10), race=True),

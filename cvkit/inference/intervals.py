@@ -9,12 +9,12 @@ from cvkit.inference.selection import TIE
 
 FEW_UNITS = 20
 """Up to here, the mean of a positive loss is too skewed for a symmetric interval."""
-INSTABILITY = 1.6
+INSTABILITY = 1.7
 """A CV loss varies this much more than its rows suggest, because the rows also train the models.
 That lies between a stable learner's 1 and a wholly unstable one's 2."""
 HIGH_INSTABILITY = 2.4
 """For metrics that differ more between the fits and the refit: recall and precision, as their
-thresholds fall apart, and means over many classes, each of which gains much from further rows."""
+thresholds fall apart, and any metric of more than two classes."""
 MOST_TRIALS = 1.5
 """A metric of classes is worth at most this many trials for each that its classes count, before
 instability. With a rare class, the spread of its few rows is often too small by chance."""
@@ -42,6 +42,8 @@ class LossLimits:
     """The loss is a ratio or the like, which a few left-out units cannot estimate by themselves."""
     instability: float | None = None
     """If the loss is a bounded metric of classes, such as AUC: the factor on its variance."""
+    many_classes: bool = False
+    """More than two, each of which gains much from the further rows of the refit."""
     bias: float = 0.0
     """By about how much small folds raise the loss. The interval holds with and without it."""
     uneven: bool = False
@@ -119,6 +121,6 @@ def _of_class_metric(
     low, high = wilson(share, trials, confidence_level)
     low, high = low * (share * trials > FEW_TRIALS), max(high, (1 - share) * trials <= FEW_TRIALS)
     low, high = limits.low + span * low, limits.low + span * high
-    if limits.instability > 1:  # a refit on more rows is often better than Wilson's end allows
+    if limits.many_classes:  # the refit is often better than Wilson's end allows
         low = min(low, centre - margin)
     return centre - (centre - low) / math.sqrt(limits.distinct), high

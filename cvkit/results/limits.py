@@ -47,9 +47,10 @@ def find_limits(
     if by_unit and metric is not None and metric.of_classes:
         one_fit = len(splits) == len(candidates) == 1
         trials = max(FEWEST_TRIALS, trials * support_of(table, winner))
-        volatile = metric.one_sided or truth.n_present > 2
-        instability = HIGH_INSTABILITY if volatile else INSTABILITY
-        limits = replace(limits, instability=1.0 if one_fit else instability)
+        many_classes = truth.n_present > 2 and not one_fit
+        instability = HIGH_INSTABILITY if metric.one_sided or many_classes else INSTABILITY
+        instability = 1.0 if one_fit else instability
+        limits = replace(limits, instability=instability, many_classes=many_classes)
     return replace(
         limits,
         trials=0 if scale.miss else trials,

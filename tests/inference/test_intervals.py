@@ -20,7 +20,7 @@ def unseen(trials):
 
 
 @pytest.mark.parametrize(
-    ("scoring", "trials"), [("accuracy", 10), ("f1", 5 * 1.5 / 1.6), ("neg_brier_score", 10)]
+    ("scoring", "trials"), [("accuracy", 10), ("f1", 5 * 1.5 / 1.7), ("neg_brier_score", 10)]
 )
 def test_the_trials_are_groups(scoring, trials):
     groups = np.arange(500) // 50
@@ -39,7 +39,7 @@ def test_the_trials_of_a_loss_matrix_are_groups():
     [
         ("neg_brier_score", unseen(20)),
         ("neg_log_loss", np.log(2) * unseen(20)),
-        (make_scorer(cohen_kappa_score), 2 * unseen(15 * 1.5 / 1.6)),
+        (make_scorer(cohen_kappa_score), 2 * unseen(15 * 1.5 / 1.7)),
     ],
 )
 def test_a_perfect_score_keeps_a_width(scoring, high):
