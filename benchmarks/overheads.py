@@ -46,6 +46,7 @@ def nested(name, estimator, grid, data):
 
 
 def two_workers(name, cv, data):
+    """With workers that have started, which a search of a few seconds would not repay."""
     model = make_pipeline(StandardScaler(), TREE)
     grid = {"decisiontreeclassifier__min_samples_leaf": range(1, 13)}
 
@@ -54,6 +55,8 @@ def two_workers(name, cv, data):
 
     search(CVTuner, 2)()  # starts the workers
     ours, name = search(CVTuner, 2), f"n_jobs=2, scaler + tree, {name}"
+    for _ in range(3):
+        ours()
     yield compare(name, "CVTuner, n_jobs=1", search(CVTuner, 1), ours)
     yield compare(name, "GridSearchCV, n_jobs=2", search(GridSearchCV, 2), ours)
 

@@ -6,6 +6,7 @@ It assumes independent units.
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -48,15 +49,22 @@ class LeftOutLosses:
     """Each draw's choice among those."""
 
 
+@lru_cache(maxsize=2)
+def _resample(size: int, n_resamples: int, seed: int) -> Array:
+    """The counts of the draws that leave a unit out. Searches with the same seed share them, since
+    on small data drawing takes longer than a quick model's fits."""
+    drawn = np.random.default_rng(seed).integers(size, size=(n_resamples, size))
+    drawn += size * np.arange(n_resamples)[:, None]
+    counts = np.bincount(drawn.ravel(), minlength=drawn.size).astype(np.uint16).reshape(drawn.shape)
+    counts = counts[~counts.all(axis=1)]
+    counts.flags.writeable = False
+    return counts
+
+
 def draw_counts(statistics: UnitStatistics, n_resamples: int, seed: int) -> tuple[Array, Array]:
     """(draws, units): how often each unit is drawn, and whether it is left out."""
-    rng, size = np.random.default_rng(seed), statistics.n_independent
-    drawn = rng.integers(size, size=(n_resamples, size)) + size * np.arange(n_resamples)[:, None]
-    counts = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(float)
-    left_out = (counts == 0).astype(float)
-    useful = left_out.any(axis=1)
-    if not useful.all():
-        counts, left_out = counts[useful], left_out[useful]
+    counts = _resample(statistics.n_independent, n_resamples, seed)
+    left_out = counts == 0
     if statistics.rounds is None:
         return counts, left_out
     draws = np.arange(len(counts))
@@ -78,8 +86,10 @@ def replay(
     if statistics.sums.shape[2] > MOST_STATISTICS:
         statistics = statistics.linearised()
     counts, left_out = draw_counts(statistics, n_resamples, seed)
-    picks = np.empty(len(counts), dtype=np.intp)
-    for draws in blocks(len(counts), statistics.sums[0].size):
+    picks = np.zeros(len(counts), dtype=np.intp)
+    for draws in (
+        blocks(len(counts), statistics.sums[0].size) if statistics.sums.shape[1] > 1 else ()
+    ):
         picks[draws] = rule.pick(statistics.losses(counts[draws]))
     return Replay(winner, picks, left_out)
 

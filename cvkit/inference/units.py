@@ -67,6 +67,7 @@ class UnitStatistics:
 
     def losses(self, counts: Array) -> Array:
         """From (draws, units) multiplicities to (draws, candidates) losses."""
+        counts = counts.astype(float, copy=False)
 
         def add(values: Array) -> Array:
             flat = counts @ values.reshape(len(values), -1)
