@@ -6,6 +6,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import sklearn
+from sklearn.utils.fixes import parse_version
+
 DIFFERENCE = "a documented difference: no candidate has a finite score, which is an error"
 WORDING = "the wording of a message or log"
 CALLBACKS = "the experimental callbacks"
@@ -25,6 +28,8 @@ EXPECTED = {
     "test_search_cv_verbose_3[True]": WORDING,
     "test_custom_run_search": HOOK,
 }
+if parse_version(sklearn.__version__) < parse_version("1.9"):
+    EXPECTED["test_random_search_bad_cv"] = WORDING  # "returned", where 1.9 and cvkit say "return"
 
 
 def test_only_the_listed_items_fail(tmp_path):
