@@ -14,7 +14,7 @@ from cvkit.report.failures import show_cause
 from cvkit.report.splitting import notes_on_splits
 from cvkit.results.records import SearchResult, WinnerResult
 from cvkit.shortcuts.base import Shared
-from cvkit.shortcuts.linear import ILL_CONDITIONED
+from cvkit.shortcuts.linear.ridge import ILL_CONDITIONED
 from cvkit.utils.text import show_candidate, show_value
 from cvkit.utils.types import Array
 

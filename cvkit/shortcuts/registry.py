@@ -4,22 +4,22 @@ from collections.abc import Collection
 
 from cvkit.shortcuts.base import Shortcut, Step
 from cvkit.shortcuts.bayes import Bayes
-from cvkit.shortcuts.boosting import Boosting
-from cvkit.shortcuts.catboost import CatBoost
+from cvkit.shortcuts.boosting.catboost import CatBoost
+from cvkit.shortcuts.boosting.lightgbm import LightGBM
+from cvkit.shortcuts.boosting.staged import Boosting
+from cvkit.shortcuts.boosting.xgboost import XGBoost
 from cvkit.shortcuts.ensembles import Ensembles
 from cvkit.shortcuts.iterations import Iterations
-from cvkit.shortcuts.kernels import Kernels
-from cvkit.shortcuts.lasso import Lasso
-from cvkit.shortcuts.lightgbm import LightGBM
-from cvkit.shortcuts.linear import Linear
-from cvkit.shortcuts.logistic import Logistic
-from cvkit.shortcuts.neighbours import Neighbours
-from cvkit.shortcuts.networks import Networks
+from cvkit.shortcuts.kernels.machines import Kernels
+from cvkit.shortcuts.linear.lasso import Lasso
+from cvkit.shortcuts.linear.logistic import Logistic
+from cvkit.shortcuts.linear.ridge import Linear
+from cvkit.shortcuts.neighbours.knn import Neighbours
+from cvkit.shortcuts.networks.mlp import Networks
 from cvkit.shortcuts.ordinary import ORDINARY
 from cvkit.shortcuts.pca import Components
-from cvkit.shortcuts.trees import Forests, Trees
+from cvkit.shortcuts.trees.forests import Forests, Trees
 from cvkit.shortcuts.univariate import Univariate
-from cvkit.shortcuts.xgboost import XGBoost
 from cvkit.utils.identity import class_of, inherits
 
 SHORTCUTS: tuple[Shortcut, ...] = (

@@ -25,8 +25,9 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 from cvkit import CVTuner
 from cvkit.planning.composites import COMPOSITES
-from cvkit.shortcuts import lasso, self_check
-from cvkit.shortcuts.linear import Linear
+from cvkit.shortcuts import self_check
+from cvkit.shortcuts.linear import lasso
+from cvkit.shortcuts.linear.ridge import Linear
 from cvkit.shortcuts.parameters import Parameters, defaults_of
 from cvkit.shortcuts.registry import SERVED
 from cvkit.shortcuts.stateless import ROW_BY_ROW, SCALERS

@@ -12,9 +12,9 @@ from sklearn.metrics import make_scorer
 from sklearn.svm import SVC, SVR
 
 from cvkit import CVTuner
-from cvkit.shortcuts import kernel_space, kernels
-from cvkit.shortcuts.kernel_arithmetic import Shape
-from cvkit.shortcuts.kernel_space import KernelSpace
+from cvkit.shortcuts.kernels import machines
+from cvkit.shortcuts.kernels.arithmetic import Shape
+from cvkit.shortcuts.kernels.space import KernelSpace
 from tests.support import assert_matches_grid_search, prose
 
 KERNELS = ["linear", "poly", "sigmoid", "rbf"]
@@ -41,7 +41,7 @@ FORMS = {
 
 def assert_shared(estimator, grid, *data, **options):
     tuner = assert_matches_grid_search(estimator, grid, *data, cv=2, tolerance=1e-11, **options)
-    assert kernels.Kernels.shares in prose(tuner)
+    assert machines.Kernels.shares in prose(tuner)
     assert "fitted separately" not in prose(tuner)
 
 
@@ -104,7 +104,9 @@ def halfway_rows():
 @pytest.mark.parametrize("settled", [True, False])
 def test_products_that_could_round_either_way_round_as_in_libsvm(settled, monkeypatch):
     if not settled:
-        monkeypatch.setattr(kernel_space, "in_doubt", lambda values, error: values != values)
+        monkeypatch.setattr(
+            "cvkit.shortcuts.kernels.space.in_doubt", lambda values, error: values != values
+        )
     rows, y = halfway_rows(), X[:70, 0]
     shared = SVR(kernel="precomputed").fit(KernelSpace(rows, False).kernel(Shape("linear")), y)
     own = SVR(kernel="linear").fit(rows, y)
@@ -121,8 +123,10 @@ def test_a_kernel_of_many_blocks_gives_the_same_solution_to_the_last_bit(kernel)
 
 
 def test_other_arithmetic_than_libsvms_is_noticed(monkeypatch, crashes):
-    monkeypatch.setattr(kernels, "agrees", kernels.agrees.__wrapped__)
-    monkeypatch.setattr(kernel_space, "paired_products", lambda a, b: (a * b).cumsum(-1)[..., -1])
+    monkeypatch.setattr(machines, "agrees", machines.agrees.__wrapped__)
+    monkeypatch.setattr(
+        "cvkit.shortcuts.kernels.space.paired_products", lambda a, b: (a * b).cumsum(-1)[..., -1]
+    )
     tuner = assert_matches_grid_search(SVR(kernel="poly"), {"C": [1, 2]}, X, Y, cv=2)
     assert "rounds its kernel in another way" in prose(tuner)
     crashes.clear()

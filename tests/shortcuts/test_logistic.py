@@ -7,8 +7,8 @@ from sklearn.datasets import load_breast_cancer, load_wine, make_classification
 from sklearn.linear_model import LogisticRegression
 
 from cvkit.metrics.target import Target
-from cvkit.shortcuts import logistic
 from cvkit.shortcuts.base import Step, TrainingData
+from cvkit.shortcuts.linear import logistic
 from tests.support import assert_matches_grid_search, prose
 
 pytestmark = pytest.mark.filterwarnings("ignore")

@@ -7,7 +7,7 @@ from sklearn.datasets import make_classification
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
 from cvkit.shortcuts import self_check
-from cvkit.shortcuts.networks import Networks
+from cvkit.shortcuts.networks.mlp import Networks
 from cvkit.utils.private import NetworkParts
 from tests.support import assert_matches_grid_search, prose
 

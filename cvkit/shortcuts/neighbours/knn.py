@@ -22,9 +22,9 @@ from cvkit.shortcuts.base import (
     is_count,
     looked_up,
 )
-from cvkit.shortcuts.graph import SPARE, Graph
+from cvkit.shortcuts.neighbours.graph import SPARE, Graph
+from cvkit.shortcuts.neighbours.votes import Neighbourhood, vote
 from cvkit.shortcuts.parameters import Parameters
-from cvkit.shortcuts.votes import Neighbourhood, vote
 from cvkit.splitters.splits import Splits
 from cvkit.utils.lazy import once
 from cvkit.utils.memory import blocks

@@ -17,17 +17,16 @@ from cvkit.shortcuts.base import (
     TrainingData,
     is_count,
 )
-from cvkit.shortcuts.boosting import (
+from cvkit.shortcuts.boosting.rounds import (
     FIT_KEYWORDS,
     NO_LENGTH,
     REVISED,
     check_keywords,
-    fit_each,
-    runs_of,
     setting_of,
 )
 from cvkit.shortcuts.ordinary import answered_by
 from cvkit.shortcuts.parameters import Parameters, both_kinds
+from cvkit.shortcuts.runs import fit_each, runs_of
 from cvkit.utils.types import Array, Data
 
 PER_BOOSTER = (

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from cvkit.shortcuts.gram import Design
+from cvkit.shortcuts.linear.gram import Design
 from cvkit.utils.memory import blocks
 from cvkit.utils.private import LEAST_SQUARES_READS_TOL
 from cvkit.utils.types import Array

@@ -8,7 +8,7 @@ from sklearn.utils import check_array
 from sklearn.utils.extmath import row_norms
 
 from cvkit.shortcuts.base import Declined, Step
-from cvkit.shortcuts.votes import Neighbourhood
+from cvkit.shortcuts.neighbours.votes import Neighbourhood
 from cvkit.utils.memory import CACHED, cells
 from cvkit.utils.types import Array, Data
 

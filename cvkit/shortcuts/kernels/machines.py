@@ -23,8 +23,8 @@ from cvkit.shortcuts.base import (
     methods_of,
     weights_of,
 )
-from cvkit.shortcuts.kernel_arithmetic import Shape
-from cvkit.shortcuts.kernel_space import KernelSpace, checked
+from cvkit.shortcuts.kernels.arithmetic import Shape
+from cvkit.shortcuts.kernels.space import KernelSpace, checked
 from cvkit.shortcuts.parameters import Parameters
 from cvkit.shortcuts.self_check import N_ROWS, Example, agrees
 from cvkit.utils.identity import class_of

@@ -11,8 +11,8 @@ from sklearn.ensemble import RandomForestClassifier
 from cvkit.shortcuts.base import Respond, Shared, Shortcut, Step, Submodels, TrainingData, differing
 from cvkit.shortcuts.parameters import Parameters, both_kinds
 from cvkit.shortcuts.self_check import Example, require_agreement
-from cvkit.shortcuts.tree_growth import Grower
-from cvkit.shortcuts.tree_limits import UNLIMITED, Limits, cut, same_tree
+from cvkit.shortcuts.trees.growth import Grower
+from cvkit.shortcuts.trees.limits import UNLIMITED, Limits, cut, same_tree
 from cvkit.utils.types import Array, Data
 
 LIMITS = "max_depth min_samples_split min_samples_leaf max_features max_leaf_nodes ccp_alpha"

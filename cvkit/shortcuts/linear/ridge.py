@@ -9,7 +9,6 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils.class_weight import compute_class_weight
 
-from cvkit.shortcuts import ridge_path
 from cvkit.shortcuts.base import (
     Declined,
     Respond,
@@ -21,7 +20,8 @@ from cvkit.shortcuts.base import (
     looked_up,
     weights_of,
 )
-from cvkit.shortcuts.gram import (
+from cvkit.shortcuts.linear import ridge_path
+from cvkit.shortcuts.linear.gram import (
     Design,
     Totals,
     dense,

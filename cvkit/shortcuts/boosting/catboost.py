@@ -4,14 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
 from cvkit.shortcuts.base import Declined, Shortcut, Step, Submodels, TrainingData, is_count
-from cvkit.shortcuts.boosting import (
-    NO_LENGTH,
-    check_keywords,
-    fit_each,
-    runs_of,
-)
+from cvkit.shortcuts.boosting.rounds import NO_LENGTH, check_keywords
 from cvkit.shortcuts.ordinary import answered_by
 from cvkit.shortcuts.parameters import Parameters, both_kinds
+from cvkit.shortcuts.runs import fit_each, runs_of
 
 PARAMETERS = Parameters(
     varies="iterations n_estimators num_boost_round num_trees",

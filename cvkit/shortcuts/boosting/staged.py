@@ -1,6 +1,6 @@
-"""Gradient boosting: the first m stages of a model are the model of m stages."""
+"""scikit-learn's boosting: the first m stages of a model are the model of m stages."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
 from typing import Any, ClassVar
@@ -8,7 +8,6 @@ from typing import Any, ClassVar
 import numpy as np
 
 from cvkit.shortcuts.base import (
-    Declined,
     Shortcut,
     Step,
     Submodels,
@@ -16,10 +15,10 @@ from cvkit.shortcuts.base import (
     is_count,
     methods_of,
 )
+from cvkit.shortcuts.boosting.rounds import FIT_KEYWORDS, NO_LENGTH, check_keywords
 from cvkit.shortcuts.parameters import Parameters, both_kinds
 from cvkit.utils.identity import class_of
 from cvkit.utils.types import Array, Data
-from cvkit.utils.validation import is_number
 
 FAMILIES = {
     "sklearn.GradientBoosting": Parameters(
@@ -37,13 +36,6 @@ FAMILIES = {
         "verbose warm_start",
     ),
 }
-FIT_KEYWORDS = {
-    *("sample_weight", "base_margin", "init_score", "categorical_feature", "feature_name"),
-    *("eval_set", "eval_X", "eval_y", "eval_metric", "verbose", "X_val", "y_val"),
-}
-"""None of these makes a stage depend on how many will follow, as a callback could."""
-NO_LENGTH = "its number of stages is not a positive integer"
-REVISED = "its later stages change the earlier ones"
 
 
 class Boosting(Shortcut):
@@ -70,39 +62,6 @@ class Boosting(Shortcut):
 
         classes = getattr(model, "classes_", None)
         yield Submodels(members, methods_of(model), lambda X, rows: partial(respond, X), classes)
-
-
-def check_keywords(data: TrainingData, known: Set[str]) -> None:
-    if others := data.params.keys() - known:
-        raise Declined(f"it has the fit parameter {min(others)}")
-
-
-def setting_of(step: Step, names: str) -> tuple[Any, ...]:
-    """Equal for the steps of a group that one booster serves."""
-    values = (step[name] for name in names.split())
-    return tuple((type(v), v) if is_number(v) or isinstance(v, str) else id(v) for v in values)
-
-
-def runs_of(keys: Sequence[Hashable], lengths: Sequence[int]) -> list[list[int]]:
-    """The positions with each key, from the shortest model to the longest."""
-    runs: dict[Hashable, list[int]] = {key: [] for key in keys}
-    for member in sorted(range(len(keys)), key=lengths.__getitem__):
-        runs[keys[member]].append(member)
-    return list(runs.values())
-
-
-def fit_each(
-    runs: Iterable[list[int]], fit: Callable[[list[int]], Submodels]
-) -> Iterator[Submodels]:
-    """An error is raised last, so that one invalid setting does not stop the others' sharing."""
-    errors = []
-    for run in runs:
-        try:
-            yield fit(run)
-        except Exception as error:
-            errors.append(error)
-    if errors:
-        raise errors[0]
 
 
 def _staged(stages: Iterator[Array], lengths: list[int], method: str) -> list[Any]:

@@ -13,7 +13,7 @@ from sklearn.utils import check_array
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from cvkit.shortcuts.base import Respond, Step
-from cvkit.shortcuts.kernel_arithmetic import (
+from cvkit.shortcuts.kernels.arithmetic import (
     CURVES,
     EPS,
     Shape,

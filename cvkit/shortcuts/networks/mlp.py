@@ -8,11 +8,11 @@ from typing import Any, ClassVar
 from sklearn.neural_network import MLPClassifier
 
 from cvkit.shortcuts.base import Shared, Shortcut, Step, Submodels, TrainingData, differing
-from cvkit.shortcuts.boosting import fit_each, runs_of
 from cvkit.shortcuts.iterations import NETWORK, warn_unconverged
-from cvkit.shortcuts.network_training import Training
+from cvkit.shortcuts.networks.training import Training
 from cvkit.shortcuts.ordinary import answered_by
 from cvkit.shortcuts.parameters import Parameters, both_kinds
+from cvkit.shortcuts.runs import fit_each, runs_of
 from cvkit.shortcuts.self_check import Example, require_agreement
 from cvkit.utils.private import replace_training
 from cvkit.utils.types import Array, Data, Estimator

@@ -19,7 +19,7 @@ from cvkit.shortcuts.base import (
     is_amount,
     weights_of,
 )
-from cvkit.shortcuts.gram import (
+from cvkit.shortcuts.linear.gram import (
     Design,
     Moments,
     Totals,

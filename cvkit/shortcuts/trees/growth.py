@@ -11,7 +11,7 @@ from sklearn.utils import check_array, check_random_state, get_tags
 from sklearn.utils.class_weight import compute_sample_weight
 
 from cvkit.shortcuts.base import Declined, Step, TrainingData, weights_of
-from cvkit.shortcuts.tree_limits import UNLIMITED, Limits
+from cvkit.shortcuts.trees.limits import UNLIMITED, Limits
 from cvkit.utils.memory import CACHED, cells
 from cvkit.utils.private import TreeBuilder, bootstrap_of
 from cvkit.utils.types import Array, Data

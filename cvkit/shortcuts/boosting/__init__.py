@@ -1,0 +1,1 @@
+"""Gradient boosting, in scikit-learn and in the three libraries."""
