@@ -1,6 +1,5 @@
 """Tune scikit-learn models by cross-validation, and learn how far to trust the winning score."""
 
-from cvkit.report.splits import plot_splits
 from cvkit.splitters.bootstrap import BootstrapSplit
 from cvkit.splitters.holdout import HoldoutSplit
 from cvkit.splitters.kfold import KFoldSplit
@@ -11,6 +10,7 @@ from cvkit.studies.bias_variance import bias_variance
 from cvkit.studies.bootstrap_fit import bootstrap_fit
 from cvkit.studies.compare_folds import compare_folds
 from cvkit.studies.compare_models import compare_models
+from cvkit.studies.plot_splits import plot_splits
 from cvkit.studies.selection_optimism import selection_optimism
 from cvkit.tuner import CVTuner
 

@@ -379,3 +379,19 @@ def test_misaligned_indexes_pair_by_position_with_one_warning():
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         assert_same_scores(tuner, CVTuner(Ridge(), {}, cv=shuffled()).fit(X, Y))
+
+
+def test_counts_and_shares_have_no_order_of_simplicity():
+    X, y = np.random.default_rng(0).normal(size=(60, 3)), np.arange(60) % 2
+    tuner = CVTuner(DecisionTreeClassifier(), {}, selection="one_se", cv=3)
+    for values in ([2, 60], [0.1, 0.9]):
+        tuner.set_params(param_grid={"min_samples_leaf": values}).fit(np.zeros_like(X), y)
+        assert tuner.best_params_["min_samples_leaf"] == values[1]
+    with pytest.raises(ValueError, match="counts and some are shares"):
+        tuner.set_params(param_grid={"min_samples_leaf": [2, 0.4]}).fit(X, y)
+
+
+@pytest.mark.parametrize("scoring", ["rmse", ["r2", "rmse"]])
+def test_a_name_for_loss_given_as_scoring_gets_its_scorer_named(scoring):
+    with pytest.raises(ValueError, match="write 'neg_root_mean_squared_error'"):
+        CVTuner(Ridge(), {}, scoring=scoring, refit=False).fit(np.eye(20), np.arange(20.0))

@@ -35,11 +35,6 @@ NOT_BEHAVIOUR = {
 UNPICKLABLE = pickle.PickleError, TypeError, AttributeError, ValueError, RecursionError
 
 
-def fingerprint(parts: Iterable[tuple[str, Any]]) -> str:
-    """The key of named parts in checkpoint format 1."""
-    return _FirstDigest().of(parts)
-
-
 @cache
 def _version(package: str) -> str:
     version = getattr(sys.modules.get(package), "__version__", None)
@@ -154,14 +149,6 @@ class Digest(pickle.Pickler):
             if name in vars(value) and vars(value)[name] is member
         }
         return [name, obj.__code__, defaults, list(closure_of(obj)), named]
-
-
-class _FirstDigest(Digest):
-    """Format 1 pickled a metadata request whole, which it could if the owner was only a name."""
-
-    def _describe(self, obj: Any) -> list[Any] | None:
-        whole = isinstance(obj, MetadataRequest) and isinstance(obj.owner, str)
-        return None if whole else super()._describe(obj)
 
 
 def _is_impostor(kind: type) -> bool:

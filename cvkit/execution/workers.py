@@ -152,7 +152,7 @@ class Runner:
             return client.submit(lambda: context, key=f"cvkit-data-{uuid.uuid4().hex}")
 
     def run(self, jobs: Iterable[Task], job_count: int) -> Iterator[FitResult]:
-        if self._workers == 1 or not job_count:
+        if self._workers == 1:
             for task in jobs:
                 yield from _results(self._context, task, self._checkpoint)
             return

@@ -89,6 +89,7 @@ class ScoreFunction(FoldMetric):
     ranking: bool = False
     of_classes: bool = False
     relative: bool = False
+    one_sided: bool = False
     row_terms: RowTerms | None = None
 
     def __post_init__(self) -> None:

@@ -41,11 +41,6 @@ class Responses:
         count = next(iter(arrays.values())).shape[1] if arrays else 0
         return cls(arrays.__getitem__, arrays, count, classes, classes)
 
-    def at(self, rows: Array) -> "Responses":
-        """Those for some of the rows."""
-        arrays = {method: self.block(method)[rows] for method in METHODS if self.offers(method)}
-        return Responses.from_arrays(arrays, self.classes)
-
     def offers(self, method: str) -> bool:
         return method in self._methods or (method == "predict" and "codes" in self._methods)
 
@@ -112,7 +107,7 @@ class Responses:
             return scores
         if scores.ndim == 2:
             scores = np.stack([-scores, scores][-len(self.fitted_classes) :], axis=-1)
-        fill = 0.0 if method == "predict_proba" else scores.min() - 1
+        fill = 0.0 if method == "predict_proba" else scores.min(axis=(0, 2), keepdims=True) - 1
         if method == "predict_log_proba":
             fill = -np.inf
         aligned = np.full((*scores.shape[:2], len(self.classes)), fill, dtype=scores.dtype)

@@ -51,6 +51,11 @@ class LossScale:
     miss: float | None = None
     """What a row that is predicted wrongly costs, if known and the loss is no proportion."""
 
+    @classmethod
+    def from_label(cls, label: str) -> "LossScale":
+        """For results that store only the label, which spells out the offset."""
+        return cls(label, float(label.startswith("1 - ")))
+
     @property
     def is_score(self) -> bool:
         """Whether the metric's own values are better the higher they are."""
@@ -91,11 +96,19 @@ def make_scorers(
     if loss is not None:
         scorer = _loss_scorer(loss)
         return scorer, {None: scorer}
+    named = by_name(scoring) if is_multimetric(scoring) else {None: scoring}
+    for one in named.values():
+        if isinstance(one, str) and one in LOSSES:
+            raise ValueError(f"{one!r} is a name for loss. In scoring, write {LOSSES[one]!r}.")
     scorer = check_scoring(estimator, scoring)
     if not is_multimetric(scoring):
         return scorer, {None: scorer}
-    named = scoring if isinstance(scoring, dict) else {name: name for name in scoring}
     return scorer, {name: check_scoring(estimator, one) for name, one in named.items()}
+
+
+def by_name(scoring: Any) -> dict[Any, Any]:
+    """Several metrics, as a dict."""
+    return scoring if isinstance(scoring, dict) else {name: name for name in scoring}
 
 
 def _loss_scorer(loss: Any) -> Any:
@@ -211,8 +224,8 @@ def read_scorer(
     if own is None:
         terms = find_terms(name, keywords, target) if only_weights and least_weight >= 0 else None
         kinds = row_mean, ranking, of_classes, name in catalogue.RELATIVE
-        own = ScoreFunction(function, keywords, methods, *kinds, terms)
-        own.one_sided = name in ("precision_score", "recall_score")
+        one_sided = name in ("precision_score", "recall_score")
+        own = ScoreFunction(function, keywords, methods, *kinds, one_sided, terms)
     return ScorerInfo(scorer, _scale(name, sign, keywords, target), own, sign, built_in=True)
 
 

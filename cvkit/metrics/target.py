@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from cvkit.utils.rows import as_column, encode, find_missing, take
+from cvkit.utils.rows import as_column, encode, find_missing, is_binary, take
 from cvkit.utils.types import Array, Data
 
 UNLABELLED = -1
@@ -103,7 +103,7 @@ class Target:
         """Whether y is a matrix of 0s and 1s."""
         if self.array is None or not self.numeric or self.array.ndim != 2:
             return False
-        return bool(((self.array == 0) | (self.array == 1)).all())
+        return is_binary(self.array)
 
     @cached_property
     def memberships(self) -> tuple[Array, Array]:
@@ -136,8 +136,8 @@ class Target:
             return len(labels) - 1
         if label not in labels:
             raise ValueError(
-                f"pos_label={label!r} is not one of the classes {labels}. Name the positive class, "
-                f"as in scoring=make_scorer(f1_score, pos_label={labels[-1]!r})."
+                f"pos_label={label!r} is not one of the classes {labels}. Name the positive class "
+                "with make_scorer(..., pos_label=...), or pass y == that class."
             )
         return int(labels.index(label))
 

@@ -4,7 +4,6 @@ import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from numbers import Number
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,6 +11,7 @@ from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 
 from cvkit.utils.estimators import own_name
+from cvkit.utils.identity import value_key
 from cvkit.utils.types import Array, Estimator, Seed
 from cvkit.utils.validation import check_count, draw_seed, is_number
 
@@ -57,15 +57,6 @@ class _AnyOf:
 
     def rvs(self, random_state: np.random.RandomState) -> Any:
         return self.values[random_state.randint(len(self.values))]
-
-
-def value_key(value: Any) -> Hashable:
-    """Equal only for the same setting: 1, 1.0 and True differ, and so do distinct objects."""
-    if value is None or isinstance(value, str | bytes | Number | np.generic):
-        return (type(value).__qualname__, value)
-    if isinstance(value, tuple | list):
-        return type(value).__qualname__, tuple(map(value_key, value))
-    return id(value)
 
 
 def levels(candidates: Sequence[Candidate]) -> dict[str, Array]:

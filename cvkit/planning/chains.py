@@ -9,7 +9,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from cvkit.metrics.scorers import routing_enabled
-from cvkit.planning.candidates import Candidate, value_key
+from cvkit.planning.candidates import Candidate
 from cvkit.planning.composites import (
     PIPELINES,
     TARGET_WRAPPER,
@@ -19,7 +19,7 @@ from cvkit.planning.composites import (
     open_composite,
 )
 from cvkit.shortcuts.base import Declined, Role, Step
-from cvkit.utils.identity import class_of
+from cvkit.utils.identity import class_of, value_key
 from cvkit.utils.types import Estimator, Params
 
 

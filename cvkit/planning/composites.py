@@ -8,7 +8,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import process_routing
 
 from cvkit.metrics.scorers import routing_enabled
-from cvkit.shortcuts.base import Declined, Role, Step
+from cvkit.shortcuts.base import COPY_SWITCHES, Declined, Role, Step
 from cvkit.shortcuts.parameters import Parameters, defaults_of
 from cvkit.shortcuts.stateless import is_elementwise
 from cvkit.shortcuts.wrappers import threshold_refusal
@@ -32,6 +32,8 @@ TARGET_WRAPPER, THRESHOLD_WRAPPER = (
     "sklearn.TransformedTargetRegressor",
     "sklearn.FixedThresholdClassifier",
 )
+WRAPPED = {TARGET_WRAPPER: "regressor", THRESHOLD_WRAPPER: "estimator"}
+"""The parameter that holds each wrapper's model."""
 COMPOSITES = {
     **PIPELINES,
     **UNIONS,
@@ -70,7 +72,7 @@ def open_composite(step: Step) -> list[Part]:
         return _branches(step)
     if kind == THRESHOLD_WRAPPER and (refusal := threshold_refusal(step)):
         raise Declined(refusal)
-    name = "regressor" if kind == TARGET_WRAPPER else "estimator"
+    name = WRAPPED[kind]
     if not hasattr(step[name], "fit"):
         raise Declined(f"it has no {name}")
     return [Part(name, step[name], step.routes, Role.FINAL)]
@@ -97,7 +99,7 @@ def _branches(step: Step) -> list[Part]:
 
 
 def _may_overwrite(value: Any) -> bool:
-    copies = all(getattr(value, name, True) for name in ("copy", "copy_X", "copy_x"))
+    copies = all(getattr(value, name, True) for name in COPY_SWITCHES)
     own_code = class_of(value).startswith("sklearn.") and is_elementwise(
         getattr(value, "func", None)
     )

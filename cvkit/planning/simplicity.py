@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,11 @@ SMALLER_IS_SIMPLER = {
     "num_leaves",
     "percentile",
 }
+COUNTS_OR_SHARES = {
+    *("max_df", "max_features", "max_samples", "min_df", "min_samples_leaf", "min_samples_split"),
+    *("n_components", "n_features_to_select"),
+}
+"""An integer is a count, and a float a share of something that depends on the data."""
 NONE_MEANS = {"shrinkage": 0.0}
 """Elsewhere None lifts a limit."""
 XGBOOST_NONE_MEANS = {
@@ -98,7 +104,7 @@ def complexity(
     candidates: Sequence[Candidate],
     models: Sequence[Estimator],
     simpler: Mapping[str, str] | None,
-    order: Sequence[str] = (),
+    order: Sequence[str],
 ) -> Array:
     """A rank for each candidate, 0 for the simplest. Without `simpler`, keys go in `order`."""
     directions: Mapping[str, str | None] | None = simpler
@@ -116,8 +122,14 @@ def complexity(
         if not any(name in candidate for candidate in candidates):
             raise ValueError(f"simpler names {name!r}, which is not in param_grid.")
         sign = 1 if direction == "smaller" else -1
-        pairs = zip(candidates, models, strict=True)
-        keys.append(np.array([sign * _size(name, *pair) for pair in pairs]))
+        sizes = [_size(name, *pair) for pair in zip(candidates, models, strict=True)]
+        kinds = {isinstance(size, Integral) for size in sizes if math.isfinite(size)}
+        if own_name(name) in COUNTS_OR_SHARES and len(kinds) > 1:
+            raise ValueError(
+                f"selection='one_se' cannot order the candidates by {name!r}: some values are "
+                "counts and some are shares. Use one kind, or name other parameters in simpler."
+            )
+        keys.append(sign * np.array(sizes, dtype=float))
     return np.asarray(np.unique(np.column_stack(keys), axis=0, return_inverse=True)[1].ravel())
 
 
@@ -134,4 +146,4 @@ def _size(name: str, candidate: Candidate, model: Estimator) -> float:
             f"selection='one_se' cannot order the candidates by {name!r}: one has {value!r}, "
             "which is not a number. Name other parameters in simpler."
         )
-    return float(value)
+    return int(value) if isinstance(value, Integral) else float(value)

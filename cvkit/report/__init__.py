@@ -1,1 +1,1 @@
-"""Text, HTML and plots, from result objects only."""
+"""Every sentence, table and plot."""

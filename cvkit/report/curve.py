@@ -12,6 +12,7 @@ from cvkit.planning.candidates import levels
 from cvkit.report.axes import ACCENT, add_legend, get_axes, in_view, ink, metric_label, plain
 from cvkit.report.direction import direction
 from cvkit.report.display import number, percent
+from cvkit.report.estimates import own_interval
 from cvkit.report.margin import mark_absent
 from cvkit.report.ticks import NOT_SET, place, show_settings, tell_apart
 from cvkit.results.records import MetricResult, SearchResult
@@ -193,7 +194,7 @@ def _mark_absent(
 def _mark_estimate(ax: Axes, scale: LossScale, result: SearchResult, x: Array) -> None:
     if not math.isfinite(corrected := scale.own_units(result.estimate.corrected)):
         return
-    low, high = sorted(map(scale.own_units, result.estimate.interval))
+    low, high = own_interval(scale, result.estimate.interval)
     label, reach = f"corrected {direction(scale).noun}", None
     if not in_view(ax, corrected):
         label += f" {number(corrected)} (off the scale)"

@@ -10,6 +10,7 @@ class Direction:
     noun: str
     better: str
     best: str
+    winning: str
     axis_label: str
     """With a place for the metric's name."""
     worst_edge: float
@@ -19,8 +20,10 @@ class Direction:
     as_far_as: str
 
 
-LOSS = Direction("loss", "lower", "minimum", "loss ({})", 0.975, "^", "up to")
-SCORE = Direction("score", "higher", "maximum", "{} (higher is better)", 0.025, "v", "down to")
+LOSS = Direction("loss", "lower", "minimum", "lowest", "loss ({})", 0.975, "^", "up to")
+SCORE = Direction(
+    "score", "higher", "maximum", "highest", "{} (higher is better)", 0.025, "v", "down to"
+)
 
 
 def direction(scale: LossScale) -> Direction:

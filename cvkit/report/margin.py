@@ -36,7 +36,8 @@ def mark_absent(
     x, losses = x[drawn], result.losses[drawn]
     failed, dropped, finite = result.failed[drawn], result.dropped[drawn], np.isfinite(losses)
     mark_edge(ax, scale, x[failed], "x", "failed")
-    mark_edge(ax, scale, x[dropped & ~failed], "|", "dropped")
+    unfinished = "dropped or not run" if result.work.n_unstarted else "dropped"
+    mark_edge(ax, scale, x[dropped & ~failed], "|", unfinished)
     mark_edge(
         ax, scale, x[~(finite | failed | dropped)], "d", f"{direction(scale).noun} not finite"
     )

@@ -8,15 +8,9 @@ import numpy as np
 
 from cvkit.metrics.target import Target
 from cvkit.report.axes import CHARACTER_POINTS, add_legend, get_axes, plain, points
-from cvkit.report.splitting import warn_of_guesses
-from cvkit.search.inputs import check_data
-from cvkit.splitters.choice import Dataset, choose_splitter
-from cvkit.splitters.rolling import RollingOriginSplit
-from cvkit.splitters.splits import Split, Splits, make_splits
-from cvkit.splitters.time_sources import Standing, find_dates
+from cvkit.splitters.splits import Split, Splits
 from cvkit.splitters.times import Times
-from cvkit.utils.rows import count_rows, group_codes
-from cvkit.utils.types import Array, Axes, Data
+from cvkit.utils.types import Array, Axes
 
 MOST_SPLITS = 30
 MOST_COLUMNS = 500
@@ -34,45 +28,11 @@ FEWEST_STEPS = 50
 """Dates are cut to a unit, such as days, if they span this many of it."""
 
 
-def plot_splits(cv: Any, X: Data, y: Data = None, *, groups: Any = None, ax: Axes = None) -> Any:
-    """Draw which rows each split trains and tests on, and return the matplotlib Axes.
-
-    Rows are sorted by time or by group, where there is one, and dates label them. At most 30
-    splits and a sample of 500 rows are drawn, and the axes' labels say so.
-
-    Parameters
-    ----------
-    cv : splitter, iterable of splits, int or None
-        As for `CVTuner`. An integer or None stratifies if y holds class labels.
-    X : array-like of n_rows rows
-    y, groups : array-like of shape (n_rows,), optional
-        Classes and groups get a strip of their own.
-    ax : Axes, optional
-
-    Examples
-    --------
-    >>> from cvkit import RollingOriginSplit, plot_splits
-    >>> ax = plot_splits(RollingOriginSplit(4, gap=2), range(60))
-    >>> [text.get_text() for text in ax.get_legend().get_texts()]
-    ['unused', 'train', 'test']
-    """
-    X, y, params = check_data(X, y, {"groups": groups})
-    n_rows, target = count_rows(X), Target.of(y, classifier=True)
-    codes = group_codes(groups)
-    classes = target.classes
-    if classes is not None and target.numeric and len(classes) > max(2, n_rows // 3):
-        classes = None
-    data = Dataset(X, y, groups, None if classes is None else "classifier")
-    splitter, reason = choose_splitter(cv, data, seed=0)
-    warn_of_guesses(reason)
-    # Groups are not checked here: seeing a leak is one reason to draw the splits.
-    splits = make_splits(splitter, X, y, params, None)
-    times = None
-    if isinstance(splitter, RollingOriginSplit):
-        times, codes = splitter.times(X, y, groups), None
-    elif groups is None:
-        found = (d for d in find_dates(X, y) if d.complete and d.standing > Standing.UNORDERED)
-        times = next((dates.read() for dates in found), None)
+def draw_splits(
+    splits: Splits, target: Target | None, codes: Array | None, times: Times | None, ax: Axes
+) -> Any:
+    """`target` is given if it holds classes, and `codes` are the rows' groups."""
+    n_rows = splits.n_rows
     key, meaning = (codes, "group") if times is None else (times.codes, "time")
     order = np.arange(n_rows) if key is None else np.argsort(key, kind="stable")
     drawn, which = _sample_splits(splits)
@@ -81,8 +41,8 @@ def plot_splits(cv: Any, X: Data, y: Data = None, *, groups: Any = None, ax: Axe
     ax = get_axes(ax)
     ticks = _draw_roles(ax, drawn, rows, n_rows)
     height = max(0.4, len(drawn) / 16) if len(drawn) > 1 else 0.15
-    if classes is not None:
-        colours = _name_classes(ax, classes)
+    if target is not None and target.classes is not None:
+        colours = _name_classes(ax, target.classes)
         ticks[_draw_strip(ax, target.codes[rows], colours, height)] = "class"
     if codes is not None:
         stripes = np.unique(codes[rows], return_inverse=True)[1] % 2

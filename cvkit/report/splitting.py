@@ -13,6 +13,7 @@ WAYS_OUT = (
     "Pass cv=RollingOriginSplit() if the rows are a time series, or cv=KFoldSplit() if their "
     "order means nothing."
 )
+WITHOUT_CV = "If their order means nothing, shuffle the rows first."
 
 
 def show_splits(splits: SplitFacts) -> str:
@@ -23,6 +24,8 @@ def show_splits(splits: SplitFacts) -> str:
 
 def _why_these_splits(reason: SplitReason) -> str:
     """A clause to follow the splitter's name."""
+    if reason.basis is Basis.DEPENDENT and reason.unfollowed is not None:
+        return f"in row order, since the dates in {reason.unfollowed} allow no forward splits"
     blocks = "y is sorted" if reason.continuous else "the classes stand in blocks"
     reasons = {
         Basis.GIVEN: "",
@@ -37,7 +40,7 @@ def _why_these_splits(reason: SplitReason) -> str:
     return reasons[reason.basis]
 
 
-def guesses(reason: SplitReason) -> Iterator[str]:
+def guesses(reason: SplitReason, ways_out: str = WAYS_OUT) -> Iterator[str]:
     """Warnings, where the default splits rest on a guess that matters."""
     if reason.basis is Basis.DATES and reason.order.matters:
         yield (
@@ -55,23 +58,38 @@ def guesses(reason: SplitReason) -> Iterator[str]:
             f"y depends on the dates in {reason.dates}, which do not order the rows. If they say "
             "when each row happened, the score may flatter: pass cv=RollingOriginSplit(time=...)."
         )
+    if reason.gaps:
+        yield (
+            f"Some dates in {reason.unfollowed} are missing, so the folds are cut in row order and "
+            "also train on later rows. Drop or fill those dates to get forward splits."
+        )
     if reason.basis is Basis.SORTED:
-        yield f"The rows are ordered: y is sorted. The folds are shuffled. {WAYS_OUT}"
+        yield f"The rows are ordered: y is sorted. The folds are shuffled. {ways_out}"
     if reason.basis is Basis.DEPENDENT and _is_ordered(reason):
         yield (
             "The rows are ordered: y depends on earlier rows. The folds keep that order, since "
-            f"shuffling would flatter. {WAYS_OUT}"
+            f"shuffling would flatter. {ways_out}"
         )
 
 
-def warn_of_guesses(reason: SplitReason) -> None:
+def warn_of_guesses(reason: SplitReason, ways_out: str = WAYS_OUT) -> None:
     """To be called by the function that the user called."""
-    for text in guesses(reason):
+    for text in guesses(reason, ways_out):
         warnings.warn(text, UserWarning, stacklevel=3)
 
 
 def notes_on_splits(reason: SplitReason, *, in_row_order: bool) -> Iterator[str]:
     yield from guesses(reason)
+    if reason.groups_as_times:
+        yield (
+            "groups were read as the rows' times. If they name shops or patients, the splits leak: "
+            "name the time with RollingOriginSplit(time=...)."
+        )
+    if reason.basis is Basis.GROUPS and reason.unfollowed is not None:
+        yield (
+            f"The folds test new groups, not later dates in {reason.unfollowed}. For those, pass "
+            "cv=RollingOriginSplit(time=...)."
+        )
     if reason.basis is not Basis.GIVEN or reason.order.correlation <= STRONG_CORRELATION:
         return
     if in_row_order and reason.continuous:

@@ -6,6 +6,7 @@ import numpy as np
 
 from cvkit.inference.selection import SelectionRule
 from cvkit.metrics.bound import Aggregation
+from cvkit.report.direction import direction
 from cvkit.report.display import Layout, Report, count, number
 from cvkit.report.estimates import estimate_facts, metric_table
 from cvkit.report.notes import is_ill_conditioned, list_notes
@@ -73,7 +74,7 @@ def _show_selection(result: SearchResult) -> str:
     if result.selection is Selection.ONE_SE:
         lowest = SelectionRule(metric.scale.offset).pick(metric.losses)
         return f"{text} (the best candidate's standard error is {number(metric.errors[lowest])})"
-    return text.format(*(("highest", "score") if metric.scale.is_score else ("lowest", "loss")))
+    return text.format(direction(metric.scale).winning, direction(metric.scale).noun)
 
 
 def _work(result: SearchResult) -> Iterator[tuple[str, str]]:

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from cvkit.planning.candidates import value_key
 from cvkit.report.axes import CHARACTER_POINTS, plain, points
 from cvkit.report.display import printable
+from cvkit.utils.identity import value_key
 from cvkit.utils.text import label_values, shorten
 from cvkit.utils.types import Array, Axes
 from cvkit.utils.validation import is_number

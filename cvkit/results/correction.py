@@ -16,7 +16,7 @@ from cvkit.inference.selection import SelectionRule
 from cvkit.inference.units import UnitStatistics
 from cvkit.results.limits import find_limits
 from cvkit.results.records import Correction, Method
-from cvkit.search.race import with_stand_ins
+from cvkit.results.stand_ins import with_stand_ins
 from cvkit.search.statistics import Partition, find_partition, statistics_of
 from cvkit.search.table import Drop, MetricTable
 from cvkit.splitters.units import Units

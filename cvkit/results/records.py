@@ -196,6 +196,8 @@ class ComparisonResult:
         names = [one.name for one in self.winners[0]]
         if metric is None:
             return [one.decides for one in self.winners[0]].index(True)
+        if metric not in names and f"neg_{metric}" in names:  # as a table prints it
+            return names.index(f"neg_{metric}")
         if metric not in names:
             raise KeyError(f"There is no metric {metric!r}. The names are {names}.")
         return names.index(metric)

@@ -1,4 +1,4 @@
-"""Standing in for the refitted winner of a search."""
+"""Ordering in for the refitted winner of a search."""
 
 from copy import deepcopy
 from typing import Any

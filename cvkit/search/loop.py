@@ -21,7 +21,8 @@ from cvkit.search.evaluation import Evaluator, Saved
 from cvkit.search.grid import Grid, Strategy
 from cvkit.search.problem import SearchProblem
 from cvkit.search.race import Race, Revival
-from cvkit.search.table import ScoreTable, SetTable, bytes_needed
+from cvkit.search.size import bytes_needed
+from cvkit.search.table import ScoreTable, SetTable
 from cvkit.shortcuts.base import Shared
 from cvkit.splitters.splits import Splits
 from cvkit.utils.memory import check_available

@@ -110,7 +110,10 @@ def make_problem(
     scored = list(map(scoring_step, models))
     routed = route(estimator, X, scorer, scorers, scored, params, cv)
 
-    target, data = _read_target(estimator, models, X, y, routed.groups, by_default=cv is None)
+    unlabelled = like is not None and like.context.target.unlabelled is not None
+    target, data = _read_target(
+        estimator, models, X, y, routed.groups, by_default=cv is None, unlabelled=unlabelled
+    )
     if like is None:
         pools = all(can_be_pooled(one, scored) for one in scorers.values())
         ranks = data.groups is not None and any(map(is_ranking, scorers.values()))
@@ -149,7 +152,7 @@ def make_problem(
     )
     validation = None
     if validation_size is None:
-        check_needs_none(models, fit_params)
+        check_needs_none(estimator, candidates, representing, fit_params)
     else:
         check_stops_early(plan, fit_params)
         if data.groups is None:
@@ -187,13 +190,12 @@ def _read_target(
     groups: Data,
     *,
     by_default: bool,
+    unlabelled: bool,
 ) -> tuple[Target, Dataset]:
-    """y as metrics read it, and as splitters do."""
+    """y as metrics read it, and as splitters do. If `unlabelled`, -1 is no label for any model."""
     finals = list(map(last_step, models))
-    kinds, semi = (
-        {kind_of(one) for one in (estimator, *finals)},
-        any(map(is_semi_supervised, finals)),
-    )
+    kinds = {kind_of(one) for one in (estimator, *finals)}
+    semi = unlabelled or any(map(is_semi_supervised, finals))
     target = Target.of(y, classifier="classifier" in kinds, semi_supervised=semi)
     check_target(target, finals, metric_needs_it=False)
     if target.unlabelled is not None and target.values.dtype == object:

@@ -1,7 +1,5 @@
 """Racing: after each split, drop the candidates that are clearly worse than the leader."""
 
-from collections.abc import Sequence
-from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +9,6 @@ from cvkit.inference.selection import SelectionRule
 from cvkit.inference.units import UnitStatistics
 from cvkit.search.statistics import fold_losses, has_unit_sums, rounds, statistics_so_far
 from cvkit.search.table import Drop, MetricTable, Request, ScoreTable
-from cvkit.utils.types import Array
 
 MOST_LOOKS = 20
 """Each is a chance to err."""
@@ -92,25 +89,3 @@ class Revival:
             if not doubtful.all():
                 standing.append(replace(drop, candidates=drop.candidates[~doubtful]))
         return Request(~table.done & revived, tuple(standing)) if revived.any() else None
-
-
-def with_stand_ins(table: MetricTable, drops: Sequence[Drop]) -> tuple[MetricTable, Array]:
-    """A copy with stand-ins for the dropped candidates, and the candidates that have one.
-
-    They took part in the selection, so a bootstrap of the survivors alone understates its effect.
-    A stand-in is the candidate's leader plus their paired differences on the splits that both ran,
-    scaled to the variance that all the splits would have given.
-    """
-    filled, complete = copy(table), table.complete
-    filled.scores, sums = table.scores.copy(), None if table.sums is None else table.sums.copy()
-    for drop in reversed(drops):
-        lost, leader, scale = drop.candidates, drop.leader, (len(table.splits) / drop.n_done) ** 0.5
-        complete[lost] = complete[leader] & ~table.failed[lost].any(axis=1)
-        behind = table.scores[lost] - table.scores[leader]
-        behind[:, drop.n_done :] = 0
-        filled.scores[lost] = filled.scores[leader] + scale * behind
-        if sums is not None:
-            before = table.leaders.get(drop.n_done, 0.0)
-            sums[:, lost] = sums[:, [leader]] + scale * (sums[:, lost] - before)
-    filled.sums = sums
-    return filled, np.flatnonzero(complete & ~table.complete)

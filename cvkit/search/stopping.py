@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from cvkit.execution.boosters import VALIDATION_KEYWORDS, Stop, find_booster
-from cvkit.planning.composites import TARGET_WRAPPER, THRESHOLD_WRAPPER
+from cvkit.planning.candidates import Candidate, configure, distinct
+from cvkit.planning.composites import WRAPPED
 from cvkit.planning.plan import Plan, leaves
 from cvkit.shortcuts.base import Role
 from cvkit.utils.estimators import find_last_step, own_keywords, own_name
@@ -16,11 +17,21 @@ def _given_rows(fit_params: Params) -> list[str]:
     return [name for name in own if name in VALIDATION_KEYWORDS and own[name] is not None]
 
 
-def check_needs_none(models: Sequence[Estimator], fit_params: Params) -> None:
-    """Refuse models that are told to stop early, and would have no rows to do it by."""
-    keywords = own_keywords(fit_params)
-    for model in () if _given_rows(fit_params) else map(_wrapped, models):
-        if (booster := find_booster(model)) and booster.needs_rows(model, keywords):
+def check_needs_none(
+    estimator: Estimator,
+    candidates: Sequence[Candidate],
+    representing: Sequence[Estimator],
+    fit_params: Params,
+) -> None:
+    """Refuse candidates that are told to stop early, and would have no rows to do it by."""
+    if _given_rows(fit_params):
+        return
+    boosters = {id(one): find_booster(_wrapped(one)) for one in distinct(representing)}
+    for candidate, representative in zip(candidates, representing, strict=True):
+        if (booster := boosters[id(representative)]) is None:
+            continue
+        model = _wrapped(configure(estimator, candidate))  # a number can turn stopping on
+        if booster.needs_rows(model, own_keywords(fit_params)):
             raise ValueError(
                 f"{type(model).__name__} is set to stop early, but has no validation data. To hold "
                 "some out of each training set, use CVTuner(model, grid, validation_size=0.1), "
@@ -31,7 +42,7 @@ def check_needs_none(models: Sequence[Estimator], fit_params: Params) -> None:
 def _wrapped(model: Estimator) -> Estimator:
     """The last step, also inside the wrappers that pass their training rows on whole."""
     model = find_last_step(model)[0]
-    inner = {TARGET_WRAPPER: "regressor", THRESHOLD_WRAPPER: "estimator"}.get(class_of(model))
+    inner = WRAPPED.get(class_of(model))
     return model if inner is None else _wrapped(getattr(model, inner))
 
 

@@ -10,15 +10,12 @@ import numpy as np
 
 from cvkit.execution.boosters import Stop
 from cvkit.execution.failures import Failure, FailureLog
-from cvkit.execution.jobs import FitContext, FitResult, Rows, SetName, SetScores, Sharing
+from cvkit.execution.jobs import FitResult, Rows, SetName, SetScores, Sharing
 from cvkit.execution.timings import Timings
 from cvkit.metrics.bound import Aggregation, BoundMetric, Scores
 from cvkit.metrics.responses import METHODS, Responses
 from cvkit.splitters.splits import Folds, Splits
 from cvkit.utils.types import Array, MetricName
-
-BYTES_PER_CANDIDATE = 3000
-"""Its settings, its part of the plan and its columns in `cv_results_`."""
 
 
 @dataclass(frozen=True)
@@ -243,18 +240,6 @@ class ScoreTable:
             self.sharing |= dict.fromkeys(result.sharing)
             self.crashes += [one for one in result.crashes if one.candidates[0] in candidates]
             self.inspected += result.inspected
-
-
-def bytes_needed(context: FitContext, splits: Splits) -> int:
-    """About how much memory the table and the results made of it will take."""
-    metrics = [metric for one in context.metrics.values() for metric in one.values()]
-    target, n_tested = context.target, int(splits.tested.sum())
-    width = target.n_outputs if target.classes is None else len(target.classes)
-    keeps = context.keep or any(metric.needs_responses for metric in metrics)
-    numbers = (
-        sum(3 * len(splits) + 2 * metric.n_sums for metric in metrics) + keeps * n_tested * width
-    )
-    return len(context.candidates) * (8 * numbers + BYTES_PER_CANDIDATE)
 
 
 def join_responses(

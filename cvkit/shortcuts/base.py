@@ -22,6 +22,8 @@ from cvkit.utils.types import Array, Data, Estimator, Params
 
 Respond: TypeAlias = Callable[[str, slice], Array | list[Any]]
 """From a method and a slice of the members to their outputs, of shape (rows, members, ...)."""
+COPY_SWITCHES = ("copy", "copy_X", "copy_x")
+"""With one of these off, an estimator may overwrite its input."""
 CLONING = ("__sklearn_clone__", "get_params", "set_params")
 
 
@@ -117,7 +119,7 @@ class Step:
 
     def lend(self, data: Any) -> Any:
         """The data itself if this step is known not to overwrite it, else a copy."""
-        copies = all(self[name] for name in ("copy", "copy_X", "copy_x") if name in self.defaults)
+        copies = all(self[name] for name in COPY_SWITCHES if name in self.defaults)
         return data if self.native and copies else private_copy(data)
 
     def build(self, **changes: Any) -> Estimator:

@@ -14,7 +14,8 @@ from cvkit.splitters.kfold import BufferedFolds, KFoldSplit, OrderedGroupFolds
 from cvkit.splitters.labels import Labels, find_labels
 from cvkit.splitters.order import RowOrder, judge_order
 from cvkit.splitters.rolling import RollingOriginSplit
-from cvkit.splitters.time_sources import Dates, Standing, contradiction, find_dates
+from cvkit.splitters.time_sources import Dates, Ordering, contradiction, find_dates
+from cvkit.splitters.times import holds_dates
 from cvkit.utils.rows import as_column, count_rows, group_codes, take
 from cvkit.utils.types import Array, CrossValidator, Data
 from cvkit.utils.validation import check_count
@@ -53,6 +54,12 @@ class SplitReason:
     """Two places whose dates disagree."""
     continuous: bool = False
     """y is numbers, so that nothing but the order of the rows decides what each fold holds."""
+    unfollowed: str | None = None
+    """Where dates are that order the rows, but yield to groups or allow no forward splits."""
+    gaps: bool = False
+    """Some of those are missing."""
+    groups_as_times: bool = False
+    """A forward splitter took `groups` that are no dates for the rows' times."""
 
 
 @dataclass(frozen=True)
@@ -103,6 +110,9 @@ def choose_splitter(
     else:
         splitter = _in_order(data, cv) if isinstance(cv, Integral) else check_cv(cv)
         reason = SplitReason(Basis.GIVEN, data.order if data.groups is None else RowOrder())
+        if isinstance(splitter, RollingOriginSplit) and splitter.time is None:
+            undated = data.groups is not None and not holds_dates(data.groups)
+            reason = replace(reason, groups_as_times=undated)
     return splitter, replace(reason, continuous=data.numbers is not None)
 
 
@@ -124,13 +134,13 @@ def _default(
     k = data.n_folds(needs_every_class=needs_every_class)
     shuffled = KFoldSplit(k, stratify=data.labels is not None, random_state=seed)
     found = find_dates(data.X, data.y)
+    timed = [dates for dates in found if dates.ordering > Ordering.UNORDERED]
     if data.groups is not None:
         dates = Dates.find("groups", None, data.groups)
         forward = dates and dates.complete and _forward(data, dates, needs_every_class)
         if not forward or contradiction([dates, *found]):  # type: ignore[list-item]
-            return shuffled, SplitReason(Basis.GROUPS)
+            return shuffled, SplitReason(Basis.GROUPS, unfollowed=timed[0].place if timed else None)
         return forward, SplitReason(Basis.DATES, dates="groups")
-    timed = [dates for dates in found if dates.standing > Standing.UNORDERED]
     places = contradiction(found)
     for dates in timed:
         usable = dates.complete and (dates.key is not None or not places)
@@ -139,8 +149,10 @@ def _default(
             return forward, SplitReason(Basis.DATES, order, dates.place, places)
     ignored = next((d.place for d in found if d not in timed and _follows(data, d)), None)
     order = data.order
-    if timed and not order.matters:  # dates that allow no forward splits still order the rows
-        return folds_in_order(data, k), SplitReason(Basis.DEPENDENT, order, ignored)
+    if timed:  # dates that allow no forward splits still order the rows
+        return folds_in_order(data, k), SplitReason(
+            Basis.DEPENDENT, order, ignored, unfollowed=timed[0].place, gaps=not timed[0].complete
+        )
     if not order.matters:
         return shuffled, SplitReason(Basis.INDEPENDENT, order, ignored)
     if order.merely_sorted and data.labels is None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import coo_array, issparse
 
-from cvkit.utils.rows import as_column, encode
+from cvkit.utils.rows import as_column, encode, is_binary, most_classes
 from cvkit.utils.types import Array, Data
 
 MOST_CLASSES = 10
@@ -84,10 +84,10 @@ def read_labels(y: Data) -> Labels:
         return Labels.of_codes(encode(events, "y")[1], events=True)
     if array.ndim != 2:
         return Labels.of_codes(encode(array, "With stratify=True, y")[1])
-    if _is_binary(array):
+    if is_binary(array):
         return Labels.of_matrix(array)
     columns = [encode(column, "With stratify=True, y") for column in array.T]
-    if any(len(values) > max(2, len(array) // 3) for values, _ in columns):
+    if any(len(values) > most_classes(len(array)) for values, _ in columns):
         raise ValueError("With stratify=True, a y of several columns must hold labels.")
     starts = np.cumsum([0, *(len(values) for values, _ in columns)])
     codes = np.concatenate([start + own for start, (_, own) in zip(starts, columns, strict=False)])
@@ -107,15 +107,11 @@ def find_labels(y: Data, kind: str | None) -> Labels | None:
         return None
     if kind == "classifier" and array.dtype == object and not isinstance(array.flat[0], str):
         return None  # no labels to scikit-learn, whose estimators say so themselves
-    most = 2 if kind == "regressor" and array.dtype.kind in "iuf" else max(2, labels.n_rows // 3)
+    most = 2 if kind == "regressor" and array.dtype.kind in "iuf" else most_classes(labels.n_rows)
     fractional = array.dtype.kind == "f" and not issparse(y) and (array != np.round(array)).any()
     if kind == "classifier" or labels.several or labels.events:
         return None if (fractional and not labels.events) or not len(labels.codes) else labels
     return labels if len(labels.sizes) <= (2 if fractional else most) else None
-
-
-def _is_binary(array: Array) -> bool:
-    return bool(((array == 0) | (array == 1)).all())
 
 
 def _events(array: Array) -> Array | None:
@@ -123,7 +119,7 @@ def _events(array: Array) -> Array | None:
     columns = [array[name] for name in array.dtype.names or ()]
     if array.ndim == 2 and array.shape[1] == 2 and array.dtype.kind not in "US":
         columns = list(array.T)
-    binary = [column for column in columns if _is_binary(column)]
+    binary = [column for column in columns if is_binary(column)]
     timed = len(binary) == 1 and len(columns) > 1
     if timed and not array.dtype.names:  # else two columns of classes
         timed = len(np.unique(next(c for c in columns if c is not binary[0]))) > MOST_CLASSES

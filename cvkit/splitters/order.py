@@ -117,7 +117,8 @@ def _differences(columns: list[Array], sets: Array, strata: Array) -> Array:
 
 def _share_of_copies(X: Data) -> float:
     """The share of rows that repeat the one before, if that is more than chance would give."""
-    columns = np.nan_to_num(np.array(_features(X, MOST_FEATURES), dtype=float, ndmin=2))
+    columns = np.array(_features(X, MOST_FEATURES), dtype=float, ndmin=2)
+    columns[~np.isfinite(columns)] = 0
     kinds = (columns * np.random.default_rng(0).random((len(columns), 1))).sum(axis=0)
     if not len(kinds):
         return 0.0
@@ -241,6 +242,8 @@ def _as_table(X: Data) -> Array:
 
 
 def _as_numbers(column: Array) -> Array:
+    if column.ndim > 1:  # a vector in each row, such as an embedding
+        column = column.reshape(len(column), -1)[:, 0]
     try:
         return column.astype(float)
     except (TypeError, ValueError):

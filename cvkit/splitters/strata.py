@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from cvkit.splitters.labels import Labels
+from cvkit.utils.rows import most_classes
 from cvkit.utils.types import Array
 
 QUANTILE_BINS = 10
@@ -53,7 +54,7 @@ def coarsen(strata: Array, groups: Array | None = None) -> Array:
         if groups is None
         else np.bincount(np.unique(groups * len(counts) + strata) % len(counts))
     )
-    if len(counts) <= max(2, int(seen.sum()) // 3) or seen.min() > 1:
+    if len(counts) <= most_classes(int(seen.sum())) or seen.min() > 1:
         return strata
     n_bins = min(QUANTILE_BINS, max(2, int(seen.sum()) // 5))
     bins = (np.cumsum(counts) - counts) * n_bins // len(strata)

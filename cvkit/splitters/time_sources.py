@@ -17,10 +17,11 @@ FEWEST_STEPS = 10
 MOSTLY, SIGNIFICANT_Z = 0.65, 4.0
 """Of the steps in a panel of three periods, two in three go forward. By chance, half do."""
 SCREENED_ROWS = 2000
+"""A column is tried on so many rows first, since most fail there."""
 TIME_NAMES = {"t", "time", "date", "period", "year", "quarter", "month", "week", "day", "hour"}
 
 
-class Standing(IntEnum):
+class Ordering(IntEnum):
     """How surely some dates are the rows' times."""
 
     UNORDERED = 0
@@ -40,7 +41,7 @@ class Dates:
     key: Hashable | None
     """The `time=` that names it."""
     values: Any
-    standing: Standing = Standing.SURE
+    ordering: Ordering = Ordering.SURE
     complete: bool = True
 
     @classmethod
@@ -67,8 +68,8 @@ def find_dates(X: Data, y: Data) -> list[Dates]:
             present = np.flatnonzero(~_missing(column))
             codes = read_times(take(column, present), dates.place).codes
             if codes.any():
-                found.append(replace(dates, standing=_standing(codes, present, X, name)))
-    return sorted(found, key=lambda dates: -dates.standing)
+                found.append(replace(dates, ordering=_ordering(codes, present, X, name)))
+    return sorted(found, key=lambda dates: -dates.ordering)
 
 
 def _missing(values: Any) -> Array:
@@ -85,40 +86,39 @@ def _in_index(data: Any) -> Iterator[Dates]:
             yield dates
 
 
-def _standing(codes: Array, rows: Array, X: Data, name: Hashable) -> Standing:
+def _ordering(codes: Array, rows: Array, X: Data, name: Hashable) -> Ordering:
     steps = np.diff(codes)
     if _one_way(steps):
-        return Standing.SURE
+        return Ordering.SURE
     others = [*levels_of(X), *(pair for pair in columns_of(X) if pair[0] != name)]
     for _, entities in others:
-        if all(_orders_within(codes[:n], take(entities, rows[:n])) for n in (SCREENED_ROWS, None)):
-            return Standing.SURE
+        passes = (SCREENED_ROWS, 0), (None, max(FEWEST_STEPS, len(codes) // 4))
+        if all(_orders_within(codes[:n], take(entities, rows[:n]), least) for n, least in passes):
+            return Ordering.SURE
     n_steps = np.count_nonzero(steps)
     excess = abs(np.count_nonzero(steps > 0) - n_steps / 2)
     mostly = excess > max((MOSTLY - 0.5) * n_steps, SIGNIFICANT_Z * (n_steps / 12) ** 0.5 + 1)
-    return Standing.LOOSE if mostly else Standing.UNORDERED
+    return Ordering.LOOSE if mostly else Ordering.UNORDERED
 
 
 def _one_way(steps: Array) -> bool:
     return bool((steps >= 0).all() or (steps <= 0).all())
 
 
-def _orders_within(codes: Array, entities: Any) -> bool:
-    """Whether the dates go one way within every entity."""
+def _orders_within(codes: Array, entities: Any, fewest_steps: int) -> bool:
+    """Whether the dates go one way within every entity, in at least so many steps in all."""
     try:
         owner = encode(entities, "")[1]
     except ValueError:  # gaps or mixed types: it names no entities
         return False
     order = np.argsort(owner, kind="stable")
     steps = np.diff(codes[order])[np.diff(owner[order]) == 0]
-    screening = len(codes) == SCREENED_ROWS
-    enough = np.count_nonzero(steps) >= (0 if screening else max(FEWEST_STEPS, len(codes) // 4))
-    return bool(enough and _one_way(steps))
+    return bool(np.count_nonzero(steps) >= fewest_steps and _one_way(steps))
 
 
 def contradiction(found: list[Dates]) -> tuple[str, str] | None:
     """Two of the surest places whose times disagree, if any do."""
-    sure = [dates for dates in found if dates.standing is Standing.SURE and dates.complete]
+    sure = [dates for dates in found if dates.ordering is Ordering.SURE and dates.complete]
     first = sure[0].read() if len(sure) > 1 else None
     for other in sure[1:]:
         if first is not None and first.contradicts(other.read()):

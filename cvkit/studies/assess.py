@@ -1,16 +1,14 @@
 """One model's cross-validated loss; for a tuner, nested cross-validation."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from cvkit.execution.jobs import Rows
-from cvkit.report.direction import direction
-from cvkit.report.display import Displayed, Layout, number
-from cvkit.report.estimates import estimate_facts, metric_table, show_method
-from cvkit.report.notes import on_skill
+from cvkit.report.display import Displayed, Layout
+from cvkit.report.estimates import show_method
 from cvkit.report.splitting import warn_of_guesses
+from cvkit.report.study_tables import lay_out_assessment
 from cvkit.results.estimates import as_columns
 from cvkit.results.migrations.pickles import upgrade_assessment
 from cvkit.results.records import WinnerResult
@@ -22,7 +20,6 @@ from cvkit.studies import inheritance, inner
 from cvkit.studies.checks import merge_groups
 from cvkit.studies.training_size import check_bootstrap, correct_for_size, fit_all_rows
 from cvkit.studies.untuned import run_untuned
-from cvkit.utils.text import show_candidate
 from cvkit.utils.types import Array, Data, Estimator, Params, Seed
 from cvkit.utils.validation import draw_seed
 
@@ -58,23 +55,14 @@ class Assessment(Displayed):
         return results
 
     def _layout(self) -> Layout:
-        results, level = self._results(), self.confidence_level
-        scale = (first := next(one for one in results if one.decides)).scale
-        kind = direction(scale).noun
-        facts = [*estimate_facts(first, level, selected=False)]
-        facts.append((f"Training {kind}", number(scale.own_units(self.training_loss))))
-        if self.corrected_loss is not None:
-            corrected = number(scale.own_units(self.corrected_loss))
-            facts.append((f"Corrected {kind}", f"{corrected} ({self.correction})"))
-        winners = Counter(map(show_candidate, self.selected or ())).most_common()
-        table = [["Selected", "Splits"], *([name, str(count)] for name, count in winners)]
-        kind = "Nested cross-validation" if winners else "Cross-validation"
-        return Layout(
-            f"{kind} on {len(self.fold_losses):,} splits",
-            facts,
-            metric_table(results, level, selected=False) if len(results) > 1 else (),
-            [*on_skill(first, "The model")],
-            table if winners else (),
+        corrected = None if self.corrected_loss is None else (self.corrected_loss, self.correction)
+        return lay_out_assessment(
+            self._results(),
+            self.confidence_level,
+            len(self.fold_losses),
+            self.training_loss,
+            corrected,
+            self.selected or (),
         )
 
 

@@ -9,9 +9,10 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from cvkit.planning.candidates import Candidate, list_candidates
-from cvkit.report.display import Displayed, Layout, number
+from cvkit.report.display import Displayed, Layout
 from cvkit.report.failures import report_failures
-from cvkit.report.studies import plot_parts
+from cvkit.report.study_plots import plot_parts
+from cvkit.report.study_tables import lay_out_parts
 from cvkit.search.arguments import check_arguments
 from cvkit.search.inputs import check_estimator
 from cvkit.search.loop import SearchOptions, run_search
@@ -25,7 +26,6 @@ from cvkit.studies.checks import as_numbers
 from cvkit.studies.inner import outer_problem
 from cvkit.utils.memory import TEMPORARY, cells
 from cvkit.utils.rows import as_column, group_codes
-from cvkit.utils.text import show_candidate
 from cvkit.utils.types import Array, Axes, Data, Estimator, Seed
 from cvkit.utils.validation import check_count, draw_seed
 
@@ -49,13 +49,7 @@ class BiasVariance(Displayed):
         return parts | {"bias²": self.bias_squared, "noise": self.noise}
 
     def _layout(self) -> Layout:
-        parts = self._parts()
-        rows = [
-            [show_candidate(candidate), *(number(values[index]) for values in parts.values())]
-            for index, candidate in enumerate(self.params)
-        ]
-        title = f"Bias and variance of fits on {self.train_size:,} rows"
-        return Layout(title, table=[["", *parts], *rows])
+        return lay_out_parts(self.params, self._parts(), self.train_size)
 
     def plot(self, ax: Axes = None) -> Any:
         """Draw the loss and its parts for each candidate, and return the Axes."""

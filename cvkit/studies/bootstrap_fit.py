@@ -8,8 +8,9 @@ import numpy as np
 from scipy.stats import bootstrap
 
 from cvkit.execution.refits import refitter
-from cvkit.report.display import Displayed, Layout, number
-from cvkit.report.studies import plot_distribution
+from cvkit.report.display import Displayed, Layout
+from cvkit.report.study_plots import plot_distribution
+from cvkit.report.study_tables import lay_out_bootstrap
 from cvkit.search.arguments import check_arguments
 from cvkit.search.inputs import check_data, check_estimator
 from cvkit.splitters.base import count_units
@@ -20,8 +21,6 @@ from cvkit.utils.memory import TEMPORARY, cells
 from cvkit.utils.rows import count_rows, group_codes
 from cvkit.utils.types import Array, Axes, Data, Estimator, Seed
 from cvkit.utils.validation import check_count, draw_seed
-
-MOST_SHOWN = 30
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -38,18 +37,8 @@ class BootstrapFit(Displayed):
     """Of the statistic's values, row by row, if it has any."""
 
     def _layout(self) -> Layout:
-        level = f"{100 * self.confidence_level:g}%"
-        header = ["", "estimate", "bias", "standard error", f"{level} low", f"{level} high"]
-        columns = [
-            np.ravel(c) for c in (self.estimate, self.bias, self.standard_error, *self.interval)
-        ]
-        size = len(columns[0])
-        rows = [
-            [self._name(i), *(number(c[i]) for c in columns)] for i in range(min(size, MOST_SHOWN))
-        ]
-        notes = [f"The first {MOST_SHOWN} of {size} values are shown."] * (size > MOST_SHOWN)
-        title = f"Bootstrap of {len(self.distribution):,} fits"
-        return Layout(title, table=[header, *rows], notes=notes)
+        columns = self.estimate, self.bias, self.standard_error, *self.interval
+        return lay_out_bootstrap(columns, self._name, len(self.distribution), self.confidence_level)
 
     def _name(self, index: int) -> str:
         if self.names is not None:

@@ -10,23 +10,23 @@ import numpy as np
 
 from cvkit.metrics.bound import Pooling
 from cvkit.metrics.scorers import LossScale
-from cvkit.report.direction import direction
-from cvkit.report.display import Displayed, Layout, number
+from cvkit.report.display import Displayed, Layout
 from cvkit.report.failures import report_failures
-from cvkit.report.splitting import warn_of_guesses
-from cvkit.report.studies import plot_folds
+from cvkit.report.splitting import WITHOUT_CV, warn_of_guesses
+from cvkit.report.study_plots import plot_folds
+from cvkit.report.study_tables import lay_out_folds
 from cvkit.search.arguments import check_arguments
 from cvkit.search.inputs import check_data, check_estimator
 from cvkit.search.loop import SearchOptions, run_search
 from cvkit.search.problem import SearchProblem
-from cvkit.splitters.choice import Basis, Dataset, SplitReason, choose_splitter, folds_in_order
+from cvkit.splitters.choice import Basis, Dataset, SplitReason, folds_in_order
 from cvkit.splitters.kfold import KFoldSplit
 from cvkit.splitters.leave_one_out import LeaveOneOutSplit
 from cvkit.splitters.rolling import RollingOriginSplit
 from cvkit.splitters.splits import collect
 from cvkit.studies import inheritance, inner
-from cvkit.utils.estimators import kind_of
-from cvkit.utils.types import Array, Axes, CrossValidator, Data, Estimator, Seed
+from cvkit.utils.estimators import kind_of, queries_of
+from cvkit.utils.types import Array, Axes, Data, Estimator, Seed
 from cvkit.utils.validation import check_count, draw_seed
 
 LEAVE_ONE_OUT = "loo"
@@ -47,27 +47,14 @@ class FoldComparison(Displayed):
     def _names(self) -> list[str]:
         return ["leave-one-out" if k == LEAVE_ONE_OUT else str(k) for k in self.n_splits]
 
-    def _scale(self) -> LossScale:
-        """Only the label is stored, and it spells out the offset."""
-        return LossScale(self.metric, float(self.metric.startswith("1 - ")))
-
     def _layout(self) -> Layout:
-        scale = self._scale()
-        noun, means = direction(scale).noun, scale.own_units(self.loss)
-        columns = zip(self._names(), means, self.spread, self.seconds, strict=True)
-        rows = [[name, *map(number, values)] for name, *values in columns]
-        note = "The spread is over reshuffles of these rows. It is not the estimate's variance."
-        if not self.shuffled:
-            note = (
-                "Row order matters, and the splits keep it. Leave-one-out cannot, so it flatters."
-            )
-        table = [["folds", noun, "spread", "seconds"], *rows]
-        named = "" if scale.name == noun else f" ({scale.name})"
-        return Layout(f"CV {noun}{named} by the number of folds", table=table, notes=[note])
+        columns, scale = (self.loss, self.spread, self.seconds), LossScale.from_label(self.metric)
+        return lay_out_folds(self._names(), columns, scale, shuffled=self.shuffled)
 
     def plot(self, ax: Axes = None) -> Any:
         """Draw the metric and its spread against the number of folds, and return the Axes."""
-        return plot_folds(self._names(), self.loss, self.spread, self._scale(), ax)
+        scale = LossScale.from_label(self.metric)
+        return plot_folds(self._names(), self.loss, self.spread, scale, ax)
 
 
 def compare_folds(
@@ -86,8 +73,8 @@ def compare_folds(
     """Cross-validate one model with several numbers of folds.
 
     Fewer folds train on fewer rows, so their loss is higher on average. Folds are cut and
-    aggregated as `CVTuner` does by default. Where the order of the rows matters, they are not
-    reshuffled, and leave-one-out flatters.
+    aggregated as `CVTuner` does by default, but classes that merely stand in blocks are shuffled.
+    Where the order of the rows matters, folds are not reshuffled, and leave-one-out flatters.
 
     Parameters
     ----------
@@ -121,51 +108,52 @@ def compare_folds(
     if not counts or any(isinstance(k, str) and k != LEAVE_ONE_OUT for k in counts):
         raise ValueError(f"n_splits must list numbers of folds or 'loo', got {n_splits!r}.")
     X, y, params = check_data(X, y, {"groups": groups})
-    data, seed = Dataset(X, y, params["groups"], kind_of(estimator)), draw_seed(random_state)
-    default, reason = choose_splitter(None, data, seed=seed)
-    warn_of_guesses(reason)
-    splitters = [_like_default(default, reason, data, k, n_repeats, seed) for k in counts]
+    groups = queries_of(estimator, X, {}) if groups is None else params["groups"]
+    data, seed = Dataset(X, y, groups, kind_of(estimator)), draw_seed(random_state)
     metric = inheritance.inherited_metric(estimator, loss, scoring)
+    default = inner.outer_problem(estimator, [{}], X, y, groups, cv=None, seed=seed, **metric)
+    warn_of_guesses(default.reason, WITHOUT_CV)
+    splitters = [_like_default(default, data, k, n_repeats) for k in counts]
     problems = [
         inner.outer_problem(estimator, [{}], X, y, groups, cv=cv, **metric) for cv in splitters
     ]
     rows = []
     for k, problem in zip(counts, problems, strict=True):
         start = perf_counter()
-        losses = _loss_of_each_repeat(problem, n_jobs)
+        losses = _loss_of_each_repeat(problem, default.resampling.pooling, n_jobs)
         spread = (
             np.std(losses, ddof=1) if len(losses) > 1 else 0.0 if k == LEAVE_ONE_OUT else np.nan
         )
         rows.append((np.mean(losses), spread, (perf_counter() - start) / len(losses)))
     means, spreads, seconds = np.array(rows).T
     label = problems[0].metrics[None].info.scale.label
-    return FoldComparison(counts, means, spreads, seconds, label, _is_shuffled(reason))
+    return FoldComparison(counts, means, spreads, seconds, label, _is_shuffled(default.reason))
 
 
 def _is_shuffled(reason: SplitReason) -> bool:
     """Classes that merely stand in blocks can be shuffled too."""
-    return reason.order.merely_sorted or reason.basis not in (Basis.DATES, Basis.DEPENDENT)
+    in_blocks = reason.order.merely_sorted and reason.unfollowed is None
+    return in_blocks or reason.basis not in (Basis.DATES, Basis.DEPENDENT)
 
 
-def _like_default(
-    default: CrossValidator, reason: SplitReason, data: Dataset, k: Any, n_repeats: int, seed: int
-) -> Any:
+def _like_default(default: SearchProblem, data: Dataset, k: Any, n_repeats: int) -> Any:
     """k splits of the default's kind."""
     if k == LEAVE_ONE_OUT:
         return LeaveOneOutSplit()
     check_count("n_splits", k, 2)
-    if isinstance(default, RollingOriginSplit):
-        return RollingOriginSplit(k, time=default.time)
-    if not _is_shuffled(reason):
+    if isinstance(default.splitter, RollingOriginSplit):
+        return RollingOriginSplit(k, time=default.splitter.time)
+    if not _is_shuffled(default.reason):
         return folds_in_order(data, k)
-    return KFoldSplit(k, n_repeats=n_repeats, stratify=data.labels is not None, random_state=seed)
-
-
-def _loss_of_each_repeat(problem: SearchProblem, n_jobs: int | None) -> list[float]:
-    # As under the default folds R² is pooled, or it would fall with the folds' size alone.
-    pooling = (
-        Pooling.NONE if isinstance(problem.splitter, RollingOriginSplit) else Pooling.R_SQUARED
+    return KFoldSplit(
+        k, n_repeats=n_repeats, stratify=data.labels is not None, random_state=default.seed
     )
+
+
+def _loss_of_each_repeat(
+    problem: SearchProblem, pooling: Pooling, n_jobs: int | None
+) -> list[float]:
+    """Unless it is pooled as under the default folds, R² falls with the folds' size alone."""
     every, source, losses = problem.resampling.splits, iter(problem.resampling.splits), []
     for folds in every.rounds:
         splits = (

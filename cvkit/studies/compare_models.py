@@ -176,26 +176,38 @@ def _make_problems(
     shared: Mapping[str, Any],
     seed: int,
 ) -> dict[Any, SearchProblem]:
-    """Every model's, on the first one's splits, so that all errors come before any fit."""
-    problems: dict[Any, SearchProblem] = {}
-    for name, model in models.items():
-        own, first = _weights_to_last_step(model, params), next(iter(problems.values()), None)
+    """Every model's, on the same splits, so that all errors come before any fit."""
+
+    def make(name: Any, model: Any, like: SearchProblem | None) -> SearchProblem:
+        own = _weights_to_last_step(model, params)
         if name not in given:
             options = {**shared, "shortcuts": inner.find_search(model) is None, "seed": seed}
-            problems[name] = inner.outer_problem(
-                model, [{}], X, y, groups, params=own, like=first, **options
-            )
-            continue
+            return inner.outer_problem(model, [{}], X, y, groups, params=own, like=like, **options)
         own |= {} if groups is None else {"groups": groups}
-        problems[name] = model._make_problem(X, y, own, like=first, seed=seed)
-        if given[name].cv is not None and given[name].cv is not shared["cv"]:
-            alone = copy(model).set_params(cv=given[name].cv)._make_problem(X, y, own)
-            if not agreement.same_splits(alone, problems[name]):
+        problem: SearchProblem = model._make_problem(X, y, own, like=like, seed=seed)
+        return problem
+
+    alone = {name: make(name, model, None) for name, model in models.items()}
+    for name, tuner in given.items():
+        if tuner.cv is not None and tuner.cv is not shared["cv"]:
+            by_own_cv = make(name, copy(models[name]).set_params(cv=tuner.cv), None)
+            if not agreement.same_splits(by_own_cv, alone[name]):
                 raise agreement.contradiction(name, "cv")
+    strictest = max(alone.values(), key=_demands)
+    problems = {
+        name: strictest if alone[name] is strictest else make(name, model, strictest)
+        for name, model in models.items()
+    }
     weights = [[one.weight for one in problem.metrics.values()] for problem in problems.values()]
     if not all(np.array_equal(own, weights[0]) for own in weights):
         raise ValueError("The models' scores would be weighted differently: pass sample_weight.")
     return problems
+
+
+def _demands(problem: SearchProblem) -> tuple[bool, bool, bool]:
+    """What a model asks of the splits: whole queries, no unlabelled test rows, and strata."""
+    target, groups = problem.context.target, problem.resampling.units.groups
+    return groups is not None, target.unlabelled is not None, target.classes is not None
 
 
 def _weights_to_last_step(model: Estimator, params: Params) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from typing import Any
 
 from sklearn.metrics import get_scorer
 
-from cvkit.metrics.scorers import is_multimetric, known_score, routing_enabled
+from cvkit.metrics.scorers import by_name, is_multimetric, known_score, routing_enabled
 from cvkit.studies.inner import find_search
 from cvkit.utils.estimators import scoring_step
 from cvkit.utils.types import Estimator, MetricName
@@ -22,7 +22,7 @@ def own_metrics(search: Any) -> dict[str, Any]:
     """A search's `loss` and `scoring`. Of several metrics, the one that decides comes first."""
     loss, scoring = getattr(search, "loss", None), search.scoring
     if is_multimetric(scoring) and search.refit in scoring:
-        named = scoring if isinstance(scoring, dict) else {name: name for name in scoring}
+        named = by_name(scoring)
         scoring = {search.refit: named[search.refit]} | named
     return {"loss": loss, "scoring": scoring}
 

@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 
 from cvkit.inference.intervals import LossLimits
-from cvkit.inference.optimism import estimate_optimism
+from cvkit.inference.optimism import OptimismEstimate, estimate_optimism
 from cvkit.inference.replay import N_RESAMPLES, judge, replay
 from cvkit.inference.selection import SelectionRule
 from cvkit.inference.trials import effective_size
 from cvkit.inference.units import UnitStatistics
-from cvkit.report.display import Displayed, Layout, interval, number
+from cvkit.report.display import Displayed, Layout
+from cvkit.report.study_tables import lay_out_selection
 from cvkit.search.arguments import check_arguments
 from cvkit.splitters.units import make_units
 from cvkit.studies.checks import as_numbers
-from cvkit.utils.rows import group_codes
+from cvkit.utils.rows import group_codes, is_binary
 from cvkit.utils.types import Array, Seed
 from cvkit.utils.validation import check_count, draw_seed
 
@@ -34,16 +35,10 @@ class SelectionOptimism(Displayed):
     confidence_level: float
 
     def _layout(self) -> Layout:
-        bounds = interval(self.interval, self.confidence_level)
-        facts = [
-            ("Best candidate", f"{self.best_index}, with loss {number(self.best_loss)}"),
-            ("Optimism", number(self.optimism)),
-            ("Corrected loss", f"{number(self.corrected_loss)}, {bounds}"),
-        ]
-        notes = ["It takes at least 2 rows or groups."] * math.isnan(self.optimism)
-        if not notes and math.isnan(self.interval[0]):
-            notes = ["Every draw has the same loss, so its spread is unknown."]
-        return Layout("Selection optimism", facts, notes=notes)
+        estimate = OptimismEstimate(
+            self.optimism, self.corrected_loss, self.interval, self.distribution
+        )
+        return lay_out_selection(self.best_index, self.best_loss, estimate, self.confidence_level)
 
 
 def selection_optimism(
@@ -99,7 +94,7 @@ def selection_optimism(
         raise ValueError("Every candidate has a loss that is NaN or infinite.")
     matrix = matrix if len(eligible) == matrix.shape[1] else matrix[:, eligible]
     limits = LossLimits(0.0 if matrix.min() >= 0 else -math.inf)
-    if ((matrix == 0) | (matrix == 1)).all():
+    if is_binary(matrix):
         trials = effective_size(np.ones(len(matrix)), codes)
         limits = LossLimits(0.0, 1.0, trials=trials, independent=trials, miss=1.0)
     means = matrix.mean(axis=0)

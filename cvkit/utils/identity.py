@@ -1,9 +1,12 @@
-"""Knowing a library's function or class for what it is, without importing the library."""
+"""Knowing a function, a class or a setting for what it is, without importing its library."""
 
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 from functools import reduce
+from numbers import Number
 from typing import Any
+
+import numpy as np
 
 
 def true_name(code: Any) -> str:
@@ -28,3 +31,12 @@ def class_of(value: Any) -> str:
 def inherits(value: Any, names: Collection[str]) -> bool:
     """`isinstance`, for classes given by their true names."""
     return any(true_name(kind) in names for kind in type(value).__mro__)
+
+
+def value_key(value: Any) -> Hashable:
+    """Equal only for the same setting: 1, 1.0 and True differ, and so do distinct objects."""
+    if value is None or isinstance(value, str | bytes | Number | np.generic):
+        return (type(value).__qualname__, value)
+    if isinstance(value, tuple | list):
+        return type(value).__qualname__, tuple(map(value_key, value))
+    return id(value)

@@ -100,3 +100,13 @@ def is_per_row(value: Any, n_rows: int) -> bool:
         return False
     sized = hasattr(value, "shape") or hasattr(value, "__len__")
     return sized and not hasattr(value, "fit") and count_rows(value) == n_rows
+
+
+def is_binary(array: Array) -> bool:
+    """Whether every value is 0 or 1."""
+    return bool(((array == 0) | (array == 1)).all())
+
+
+def most_classes(n_rows: int) -> int:
+    """With more distinct values, under three rows each, a column is no set of classes."""
+    return max(2, n_rows // 3)

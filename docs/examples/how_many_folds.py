@@ -4,6 +4,7 @@ Usage: python how_many_folds.py [folder for the figure]
 """
 
 import sys
+import warnings
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -18,6 +19,8 @@ rng = np.random.default_rng(0)
 n_data_sets, n_rows, beta = 200, 50, np.full(8, 0.5)
 n_splits = (2, 3, 5, 10, "loo")
 
+# These rows are independent, but the test of their order flags about one data set in a hundred.
+warnings.filterwarnings("ignore", "The rows are ordered")
 estimates, true_losses = [], []
 for _ in range(n_data_sets):
     X = rng.normal(size=(n_rows, len(beta)))

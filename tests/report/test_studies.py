@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import Ridge
 
 from cvkit import bias_variance, bootstrap_fit, compare_folds
-from cvkit.report.studies import plot_distribution, plot_parts
+from cvkit.report.study_plots import plot_distribution, plot_parts
 from tests.report.support import AWKWARD, artist, cut_off, drawn_texts, escaped, legend, ticks
 
 rng = np.random.default_rng(0)

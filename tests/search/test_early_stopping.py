@@ -360,3 +360,10 @@ def test_a_rankers_queries_stay_whole_under_any_splits():
     options = {"cv": KFold(3), "loss": "mse", "validation_size": 0.2, "refit": False}
     CVTuner(SpyRanker(early_stopping_rounds=3), {}, **options).fit(X, Y, qid=np.arange(300) // 10)
     assert [set()] * 3 == SEEN
+
+
+@pytest.mark.parametrize("patience", [[0, 5], [5, 0]])
+def test_any_candidate_that_needs_validation_data_is_refused(patience):
+    tuner = CVTuner(LGBMClassifier(verbose=-1), {"early_stopping_round": patience})
+    with pytest.raises(ValueError, match="validation_size"):
+        tuner.fit(X, Y)

@@ -10,6 +10,7 @@ from sklearn.datasets import load_diabetes, make_blobs
 from sklearn.decomposition import PCA
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import Lasso, LinearRegression, Ridge, RidgeClassifier
+from sklearn.metrics import hinge_loss, make_scorer
 from sklearn.model_selection import LeaveOneOut
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -162,3 +163,18 @@ def test_memory_does_not_grow_as_rows_times_candidates(estimator, name, many):
     data = np.random.default_rng(0).normal(size=(100_000, 20))
     tuner = CVTuner(estimator, {name: np.linspace(0.1, 1, many)}, cv=3, refit=False)
     assert peak_bytes(tuner, data, data[:, 0]) < 10 * data.nbytes
+
+
+def test_the_score_of_an_unseen_class_does_not_depend_on_other_candidates():
+    X, y = np.random.default_rng(0).normal(size=(60, 3)), np.arange(60) % 3
+    y[-2:] = 3
+    scoring = make_scorer(
+        hinge_loss, greater_is_better=False, response_method="decision_function", labels=range(4)
+    )
+    options = {"scoring": scoring, "cv": [(np.arange(40), np.arange(40, 60))]}
+    shared, separate = (
+        CVTuner(RidgeClassifier(), {"alpha": [0.01, 1000]}, shortcuts=one, **options).fit(X, y)
+        for one in (True, False)
+    )
+    assert shared.n_fits_ < separate.n_fits_
+    np.testing.assert_allclose(shared.cv_losses_, separate.cv_losses_)

@@ -313,3 +313,47 @@ def test_auc_on_patients_with_one_label_each():
     groups = np.arange(100) // 10
     tuner = CVTuner(KNeighborsClassifier(), {}, scoring="roc_auc")
     assert tuner.fit(groups[:, None] % 2, groups % 2, groups=groups).best_score_ == 1
+
+
+@pytest.mark.parametrize("n_rows", [1999, 2000, 2001])
+def test_dates_of_birth_order_no_rows_at_any_size(n_rows):
+    born = pd.Timestamp("1950-01-01") + pd.to_timedelta(RNG(0).permutation(n_rows), "D")
+    X, y = pd.DataFrame({"born": born, "x": RNG(1).normal(size=n_rows)}), RNG(2).normal(size=n_rows)
+    assert type(CVTuner(DummyRegressor(), {}).fit(X, y).cv_) is KFoldSplit
+    for train, test in RollingOriginSplit().split(X):
+        assert train.max() < test.min()
+
+
+@pytest.mark.parametrize("y", [RNG(0).normal(size=1000), np.arange(1000.0)])
+def test_a_missing_date_keeps_the_order_and_is_named(y):
+    X = pd.DataFrame(RNG(1).normal(size=(1000, 2)), DAYS.where(np.arange(1000) != 7))
+    with pytest.warns(UserWarning, match="Some dates in the index are missing"):
+        tuner = CVTuner(Ridge(), {}).fit(X, y)
+    assert all(np.ptp(test) < len(test) for _, test in tuner.cv_.split(X, y))
+    assert "the dates in the index allow no forward splits" in prose(tuner)
+
+
+def test_the_summary_says_what_became_of_groups_beside_times():
+    shop, day = np.arange(120) % 12, np.arange(120) // 12
+    X, y = pd.DataFrame({"t": day}), RNG(0).normal(size=120)
+
+    def said(X, groups, cv=None):
+        return prose(CVTuner(Ridge(), {}, cv=cv).fit(X, y, groups=groups))
+
+    assert "read as the rows' times" in said(X, shop, RollingOriginSplit())
+    assert "read as the rows' times" not in said(X, shop, RollingOriginSplit(time="t"))
+    assert "read as the rows' times" not in said(X, DAYS[day], RollingOriginSplit())
+    assert "not later dates in the index" in said(X.set_index(DAYS[day]), shop)
+    assert "not later dates" not in said(X, shop)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("cv", [None, 5])
+def test_the_test_of_order_reads_vectors_and_infinities(cv):
+    values, y = RNG(0).normal(size=(60, 3)), RNG(1).normal(size=60)
+    frame = pl.DataFrame({"embedding": values, "x": values[:, 0]})
+    values = np.vstack([values[1:], np.full(3, np.inf)])
+    for X in (frame, values):
+        tuner = CVTuner(DummyRegressor(), {}, cv=cv, loss="mse").fit(X, y)
+        clean = CVTuner(DummyRegressor(), {}, cv=cv, loss="mse").fit(frame["x"].to_frame(), y)
+        assert tuner.best_loss_ == clean.best_loss_

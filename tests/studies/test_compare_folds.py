@@ -3,13 +3,15 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import r2_score
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict, cross_val_score
+from xgboost import XGBRanker
 
-from cvkit import KFoldSplit, compare_folds
+from cvkit import KFoldSplit, assess, compare_folds
 from tests.inference.support import regression
 
 X, Y = regression(30)
@@ -62,3 +64,22 @@ def test_the_upward_bias_shrinks_as_the_folds_grow():
     losses = np.mean([compare_folds(model, *one, **options).loss for one in data], axis=0)
     assert_allclose(losses, 1 + 15 / (np.array([30, 48, 54, 59]) - 16), rtol=0.1)
     assert (np.diff(losses) < 0).all()
+
+
+@pytest.mark.filterwarnings("ignore:The rows are ordered")
+@pytest.mark.parametrize("scoring", ["r2", "explained_variance", "d2_absolute_error_score"])
+def test_ten_folds_in_row_order_are_aggregated_as_the_default(scoring):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 1)).cumsum(axis=0)
+    y = X[:, 0] + rng.normal(size=300)
+    result = compare_folds(LinearRegression(), X, y, n_splits=[10], scoring=scoring)
+    assert not result.shuffled
+    assert_allclose(result.loss, assess(LinearRegression(), X, y, scoring=scoring).loss)
+
+
+def test_a_rankers_queries_stay_whole():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.normal(size=200), "qid": np.arange(200) // 10})
+    y, model = rng.integers(3, size=200), XGBRanker(n_estimators=3, n_jobs=1)
+    result = compare_folds(model, X, y, n_splits=[10], n_repeats=1)
+    assert_allclose(result.loss, assess(model, X, y).loss)

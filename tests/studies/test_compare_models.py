@@ -20,8 +20,10 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.semi_supervised import SelfTrainingClassifier
+from xgboost import XGBRanker
 
-from cvkit import CVTuner, compare_models
+from cvkit import CVTuner, assess, compare_models
 from cvkit.report.display import number
 from tests.inference.support import classification, regression
 from tests.report.support import AWKWARD, Page, cut_off, drawn_texts, escaped
@@ -186,3 +188,32 @@ def test_routed_weights_need_no_scorer():
     with config_context(enable_metadata_routing=True):
         models = {name: one.set_fit_request(sample_weight=True) for name, one in models.items()}
         assert compare_models(models, X, Y, params=params).difference("a", "b") == expected
+
+
+def in_both_orders(models, *data, **options):
+    for names in (list(models), list(models)[::-1]):
+        result = compare_models({name: models[name] for name in names}, *data, **options)
+        assert result.estimates()["model"] == names
+        yield pd.DataFrame(result.estimates()).set_index("model").sort_index()
+
+
+def test_unlabelled_rows_are_scored_for_no_model():
+    y = np.where(np.arange(len(Y)) % 5 < 2, -1, Y)
+    models = {"plain": BAYES, "semi": SelfTrainingClassifier(BAYES)}
+    first, second = in_both_orders(models, X, y, cv=5, scoring="accuracy")
+    pd.testing.assert_frame_equal(first, second)
+    assert_allclose(first.score["semi"], 1 - assess(models["semi"], X, y, cv=5).loss)
+
+
+def test_a_rankers_queries_stay_whole_for_every_model():
+    frame = pd.DataFrame({"x": X[:, 0], "qid": np.arange(len(X)) // 6})
+    models = {"plain": Ridge(), "ranker": XGBRanker(n_estimators=3, n_jobs=1)}
+    first, second = in_both_orders(models, frame, Y, loss="mse")
+    pd.testing.assert_frame_equal(first, second)
+    alone = assess(models["ranker"], frame, Y, loss="mse")
+    assert_allclose(first.score["ranker"], -alone.loss)
+
+
+def test_a_metric_is_known_by_the_name_that_is_printed():
+    result = compare_models({"a": knn(), "b": BAYES}, X, Y, scoring=["roc_auc", "neg_log_loss"])
+    assert result.difference("a", "b", "log_loss") == result.difference("a", "b", "neg_log_loss")

@@ -1,1 +1,1 @@
-"""Reading what earlier releases stored. Only the tuner imports this."""
+"""Reading what earlier releases stored. Only the classes that users pickle import this."""

@@ -14,9 +14,10 @@ from typing import Any
 
 import numpy as np
 from sklearn import get_config
+from sklearn.utils.metadata_routing import MetadataRequest
 
 from cvkit.execution.checkpoint import read_files
-from cvkit.execution.fingerprint import fingerprint
+from cvkit.execution.fingerprint import Digest
 from cvkit.execution.jobs import FitResult, Rows, SetName, SetScores
 from cvkit.metrics.base import Cells, SumMetric
 from cvkit.metrics.bound import Aggregation, BoundMetric, Pooling, Scores, bind
@@ -51,7 +52,7 @@ def read_format_1(problem: SearchProblem, options: SearchOptions) -> Saved | Non
         old = _old_metrics(
             problem, options, replace(problem.resampling, units=units, pooling=pooling)
         )
-        folder = root / f"v1-{fingerprint(_identity(problem, options, old))}"
+        folder = root / f"v1-{_FirstDigest().of(_identity(problem, options, old))}"
         if folder.is_dir():
             by_job: dict[int, list[FitResult]] = {}
             for job, result in read_files(folder, partial(_read, problem, old)):
@@ -204,3 +205,11 @@ def _convert(
         return Scores(saved.scores, None, sums.sum(axis=0, keepdims=True))
     units, of_old = renumber(now[saved.units])
     return Scores(saved.scores, units, Cells(of_old, len(units), np.ones(len(of_old))).sum(sums))
+
+
+class _FirstDigest(Digest):
+    """Format 1 pickled a metadata request whole, which it could if the owner was only a name."""
+
+    def _describe(self, obj: Any) -> list[Any] | None:
+        whole = isinstance(obj, MetadataRequest) and isinstance(obj.owner, str)
+        return None if whole else super()._describe(obj)

@@ -99,7 +99,7 @@ def upgrade(state: dict[str, Any]) -> dict[str, Any]:
 
 def upgrade_assessment(old: Mapping[str, Any]) -> dict[str, Any]:
     """The stored results that an `Assessment` of that release lacks."""
-    scale = LossScale(old["metric"], float(old["metric"].startswith("1 - ")))
+    scale = LossScale.from_label(old["metric"])
     estimate = OptimismEstimate(0.0, old["loss"], old["interval"], np.empty(0))
     correction = _correction(old["method"], estimate)
     return pack([WinnerResult(scale.name, scale, old["loss"], correction, math.nan, decides=True)])

@@ -4,7 +4,7 @@ from collections.abc import Set
 from typing import Any
 
 from cvkit.shortcuts.base import Declined, Step, TrainingData
-from cvkit.utils.validation import is_number
+from cvkit.utils.identity import value_key
 
 FIT_KEYWORDS = {
     *("sample_weight", "base_margin", "init_score", "categorical_feature", "feature_name"),
@@ -22,5 +22,4 @@ def check_keywords(data: TrainingData, known: Set[str]) -> None:
 
 def setting_of(step: Step, names: str) -> tuple[Any, ...]:
     """Equal for the steps of a group that one booster serves."""
-    values = (step[name] for name in names.split())
-    return tuple((type(v), v) if is_number(v) or isinstance(v, str) else id(v) for v in values)
+    return tuple(value_key(step[name]) for name in names.split())

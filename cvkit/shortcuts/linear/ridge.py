@@ -38,6 +38,7 @@ from cvkit.utils.types import Array, Data
 
 RIDGE = "copy_X fit_intercept max_iter random_state solver tol"
 ILL_CONDITIONED = "the columns are too nearly dependent"
+"""Fitted tuners store this and the summary looks for it, so rewording it takes a migration."""
 CLOSE_CALL = 1e-12
 """Class scores this close could be ordered either way by rounding."""
 
