@@ -1,7 +1,9 @@
 """Every shortcut in the registry against separate fits, on awkward data."""
 
+import math
 import os
 import zlib
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -20,6 +22,9 @@ from tests.support import assert_same_scores
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 ROUNDS = int(os.environ.get("CVKIT_ROUNDS", "1"))
+MOST_CHECKED = 12 if ROUNDS == 1 else math.inf
+"""Separate fits take most of the time. So the shortcut serves the whole grid, and each test draws
+its own candidates to check."""
 VARIANTS = {
     "KNeighbors": [
         {"p": 1},
@@ -155,17 +160,25 @@ def outcome(tuner, data, params):
 
 
 def compare(name, kind, turn=0, settings=None):
-    def run(shortcuts):
+    def run(**options):
         rng = np.random.default_rng([zlib.crc32(f"{name}{kind}".encode()), turn])
         tuner, data, params = search_for(name, kind, rng, settings)
-        return outcome(tuner.set_params(shortcuts=shortcuts), data, params)
+        return outcome(tuner.set_params(**options), data, params)
 
-    shared, separate = run(True), run(False)
-    if isinstance(separate, str):
+    shared = run()
+    if isinstance(shared, str):
         assert kind != "plain"
-        assert shared == separate
+        assert shared == run(shortcuts=False)
         return
-    assert_same_scores(shared, separate, 1e-4 if kind == "float32" else 1e-7)
+    candidates = shared.cv_results_["params"]
+    rng = np.random.default_rng([zlib.crc32(f"{name}{kind}{[*(settings or ())]}".encode()), turn])
+    checked = rng.permutation(len(candidates))[: min(len(candidates), MOST_CHECKED)]
+    grid = [{key: [value] for key, value in candidates[index].items()} for index in checked]
+    separate = run(shortcuts=False, param_grid=grid)
+    assert not isinstance(separate, str), separate
+    columns = {k: np.asarray(v)[checked] for k, v in shared.cv_results_.items()}
+    tolerance = 1e-4 if kind == "float32" else 1e-7
+    assert_same_scores(SimpleNamespace(cv_results_=columns), separate, tolerance)
     summary = " ".join(shared.summary().split())
     # Without an intercept, columns with a large offset are nearly dependent.
     dependent = kind == "offset" and shared.estimator.get_params().get("m__fit_intercept") is False
