@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 
@@ -8,6 +9,10 @@ from threadpoolctl import threadpool_limits
 os.environ["MPLBACKEND"] = "agg"
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection walks the libraries and the thousands of tests again
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -1,6 +1,5 @@
 """Every shortcut in the registry against separate fits, on awkward data."""
 
-import math
 import os
 import zlib
 from types import SimpleNamespace
@@ -22,9 +21,9 @@ from tests.support import assert_same_scores
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 ROUNDS = int(os.environ.get("CVKIT_ROUNDS", "1"))
-MOST_CHECKED = 12 if ROUNDS == 1 else math.inf
-"""Separate fits take most of the time. So the shortcut serves the whole grid, and each test draws
-its own candidates to check."""
+MOST_CHECKED = int(os.environ.get("CVKIT_CHECKED", "0")) or None
+"""Separate fits take most of the time. With a limit, the shortcut still serves the whole grid, and
+each test draws its own candidates to check."""
 VARIANTS = {
     "KNeighbors": [
         {"p": 1},
@@ -172,7 +171,7 @@ def compare(name, kind, turn=0, settings=None):
         return
     candidates = shared.cv_results_["params"]
     rng = np.random.default_rng([zlib.crc32(f"{name}{kind}{[*(settings or ())]}".encode()), turn])
-    checked = rng.permutation(len(candidates))[: min(len(candidates), MOST_CHECKED)]
+    checked = rng.permutation(len(candidates))[:MOST_CHECKED]
     grid = [{key: [value] for key, value in candidates[index].items()} for index in checked]
     separate = run(shortcuts=False, param_grid=grid)
     assert not isinstance(separate, str), separate
