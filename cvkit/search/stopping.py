@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from cvkit.execution.boosters import VALIDATION_KEYWORDS, Stop, find_booster
 from cvkit.planning.candidates import Candidate, configure, distinct
 from cvkit.planning.composites import WRAPPED
@@ -10,6 +12,7 @@ from cvkit.shortcuts.base import Role
 from cvkit.utils.estimators import find_last_step, own_keywords, own_name
 from cvkit.utils.identity import class_of
 from cvkit.utils.types import Estimator, Params
+from cvkit.utils.validation import is_number
 
 
 def _given_rows(fit_params: Params) -> list[str]:
@@ -27,10 +30,16 @@ def check_needs_none(
     if _given_rows(fit_params):
         return
     boosters = {id(one): find_booster(_wrapped(one)) for one in distinct(representing)}
+    seen = set()
     for candidate, representative in zip(candidates, representing, strict=True):
         if (booster := boosters[id(representative)]) is None:
             continue
-        model = _wrapped(configure(estimator, candidate))  # a number can turn stopping on
+        # A representative stands for any numbers, but the sign of a patience turns stopping on.
+        kind = id(representative), *(np.sign(v) for v in candidate.values() if is_number(v))
+        if kind in seen:
+            continue
+        seen.add(kind)
+        model = _wrapped(configure(estimator, candidate))
         if booster.needs_rows(model, own_keywords(fit_params)):
             raise ValueError(
                 f"{type(model).__name__} is set to stop early, but has no validation data. To hold "
