@@ -1,4 +1,4 @@
-"""Ordering in for the refitted winner of a search."""
+"""Standing in for the refitted winner of a search."""
 
 from copy import deepcopy
 from typing import Any

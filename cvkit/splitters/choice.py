@@ -14,7 +14,7 @@ from cvkit.splitters.kfold import BufferedFolds, KFoldSplit, OrderedGroupFolds
 from cvkit.splitters.labels import Labels, find_labels
 from cvkit.splitters.order import RowOrder, judge_order
 from cvkit.splitters.rolling import RollingOriginSplit
-from cvkit.splitters.time_sources import Dates, Ordering, contradiction, find_dates
+from cvkit.splitters.time_sources import Dates, contradiction, find_dates
 from cvkit.splitters.times import holds_dates
 from cvkit.utils.rows import as_column, count_rows, group_codes, take
 from cvkit.utils.types import Array, CrossValidator, Data
@@ -134,7 +134,7 @@ def _default(
     k = data.n_folds(needs_every_class=needs_every_class)
     shuffled = KFoldSplit(k, stratify=data.labels is not None, random_state=seed)
     found = find_dates(data.X, data.y)
-    timed = [dates for dates in found if dates.ordering > Ordering.UNORDERED]
+    timed = [dates for dates in found if dates.orders_rows]
     if data.groups is not None:
         dates = Dates.find("groups", None, data.groups)
         forward = dates and dates.complete and _forward(data, dates, needs_every_class)

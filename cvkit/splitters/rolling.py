@@ -11,7 +11,6 @@ from sklearn.utils import indexable
 from cvkit.splitters.base import Pairs, Splitter
 from cvkit.splitters.time_sources import (
     Dates,
-    Ordering,
     contradiction,
     find_dates,
     named_times,
@@ -90,7 +89,7 @@ class RollingOriginSplit(Splitter):
         if self.time is not None:
             return named_times(X, self.time)
         found = find_dates(X, y)
-        usable = [dates for dates in found if dates.ordering > Ordering.UNORDERED]
+        usable = [dates for dates in found if dates.orders_rows]
         if not usable and (periods := periods_in_index(X, needed=groups is None)):
             usable = [periods]
         if groups is not None:

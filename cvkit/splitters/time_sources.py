@@ -56,6 +56,10 @@ class Dates:
             return None
         return cls(place, key, values, complete=len(present) == len(values))
 
+    @property
+    def orders_rows(self) -> bool:
+        return self.ordering > Ordering.UNORDERED
+
     def read(self) -> Times:
         return read_times(self.values, self.place)
 
@@ -91,8 +95,8 @@ def _ordering(codes: Array, rows: Array, X: Data, name: Hashable) -> Ordering:
     if _one_way(steps):
         return Ordering.SURE
     others = [*levels_of(X), *(pair for pair in columns_of(X) if pair[0] != name)]
+    passes = (SCREENED_ROWS, 0), (None, max(FEWEST_STEPS, len(codes) // 4))
     for _, entities in others:
-        passes = (SCREENED_ROWS, 0), (None, max(FEWEST_STEPS, len(codes) // 4))
         if all(_orders_within(codes[:n], take(entities, rows[:n]), least) for n, least in passes):
             return Ordering.SURE
     n_steps = np.count_nonzero(steps)

@@ -9,7 +9,7 @@ from cvkit.search.inputs import check_data
 from cvkit.splitters.choice import Dataset, choose_splitter
 from cvkit.splitters.rolling import RollingOriginSplit
 from cvkit.splitters.splits import make_splits
-from cvkit.splitters.time_sources import Ordering, find_dates
+from cvkit.splitters.time_sources import find_dates
 from cvkit.utils.rows import count_rows, group_codes, most_classes
 from cvkit.utils.types import Axes, Data
 
@@ -51,6 +51,6 @@ def plot_splits(cv: Any, X: Data, y: Data = None, *, groups: Any = None, ax: Axe
     if isinstance(splitter, RollingOriginSplit):
         times, codes = splitter.times(X, y, groups), None
     elif groups is None:
-        found = (d for d in find_dates(X, y) if d.complete and d.ordering > Ordering.UNORDERED)
+        found = (d for d in find_dates(X, y) if d.complete and d.orders_rows)
         times = next((dates.read() for dates in found), None)
     return draw_splits(splits, None if classes is None else target, codes, times, ax)
